@@ -68,14 +68,14 @@ class Program:
     def rounded(self) -> bool:
         return any(node.op == "rounded" or (node.op == "root" and node.data.rounded) for node in self.nodes)
 
-    @property
+    @cached_property
     def cost(self) -> int:
         """About how many scalar operations one lane takes."""
         inner = sum(12 * (node.data.cost + 50) for node in self.nodes if node.op == "root")
         weight = lambda op: 0 if op in ("reshape", "const") else 25 if op == "pow" else 10 if op in ANALYTIC else 1
         return inner + sum(node.size * weight(node.op) for node in self.nodes)
 
-    @property
+    @cached_property
     def steps(self) -> int:
         """About how many array operations an evaluation takes."""
         return len(self.nodes) + sum(12 * (node.data.steps + 25) for node in self.nodes if node.op == "root")

@@ -6,7 +6,7 @@ import numpy as np
 
 from certify.exact.game import named
 from certify.search import score
-from certify.search.machine import WIDTH
+from certify.search.vectors import WIDTH
 from certify.search.objective import Objective
 from certify.search.rollout import Batch
 from certify.trace import floats
@@ -46,10 +46,10 @@ class Arena:
     def __init__(self, stage: Stage, T: int, wary: bool = False) -> None:
         self.stage, self.T, self.d, self.wary = stage, T, stage.d, wary
         self.objective = objective = Objective.of(stage, T, wary)
-        self.scene, self.game, self.rollout = objective.scene, objective.game, objective.rollout
+        (self.scene, self.game), self.rollout = stage.game(T), objective.rollout
         self.genes, self.alphabet = objective.genes, objective.alphabet
         self.tally = Tally()
-        self._cost, self._steps = objective.scoring.cost, objective.scoring.steps
+        self._cost, self._steps = objective.scoring.cost, objective.scoring.program.steps
 
     def seconds(self, lanes: int, rounds: int | None = None) -> float:
         """A model of the time to make and score a batch."""
@@ -58,7 +58,7 @@ class Arena:
         total += lanes * (self._cost * 2e-9 + (self.genes.size + 8 * self.alphabet.size) * 2e-8 + rounds * 8e-9)
         total += self._cost * 8e-9  # NumPy starts an inner loop for each entry
         if self.rollout:
-            total += self.rollout.loop.seconds(rounds, lanes) + len(self.rollout.setup.nodes) * 2e-6
+            total += self.rollout.loop.seconds(rounds, lanes) + len(self.rollout.setup.program.nodes) * 2e-6
         total += self.objective.comparator.seconds(lanes)
         if self.scene.as_run:
             each = (1.5e-5 if self.scene.loss.linear else 8e-5) + (3e-7 * rounds if self.stage.grows else 0)
@@ -120,8 +120,8 @@ class Arena:
             return values | comparator.respond(values | floats.evaluate(self.objective.shared, values) | genes)
 
     def _outputs(self, batch: Batch) -> list[np.ndarray]:
-        out = floats.evaluate(self.objective.scoring, self.inputs(batch))
-        return [np.resize(out[name], len(batch.T)) for name in ("closeness", "shortfall", "worst")]
+        out = self.objective.scoring.once(self.inputs(batch))
+        return [out[name][: len(batch.T)] for name in ("closeness", "shortfall", "worst")]
 
     def score(self, batch: Batch) -> np.ndarray:
         """One score a lane; -inf where it is undefined."""
@@ -150,7 +150,7 @@ class Arena:
 
     def sides(self, candidate: Candidate) -> tuple[float, float]:
         """Both sides in floats; of two arrays, at the entry where the left most exceeds the right."""
-        out = floats.evaluate(self.objective.sides, self.inputs(candidate.batch()))
+        out = self.objective.sides.once(self.inputs(candidate.batch()))
         lhs, rhs = (side.ravel() for side in np.broadcast_arrays(out["lhs"][..., 0], out["rhs"][..., 0]))
         entry = np.argmax(lhs - rhs)
         return float(lhs[entry]), float(rhs[entry])

@@ -7,10 +7,9 @@ With room for every state this is the exact dynamic programme; with little room 
 import numpy as np
 
 from certify.search.arena import Arena, Candidate
-from certify.search.machine import WIDTH
+from certify.search.vectors import WIDTH
 from certify.search.moves import best_of
 from certify.search.rollout import Batch
-from certify.trace import floats
 
 RANDOM_LETTERS, WIDEST = 16, 3000
 
@@ -43,7 +42,7 @@ def beam(arena: Arena, rng: np.random.Generator, guide: Candidate, seconds: floa
     rollout, T, sides = arena.rollout, arena.T, arena.objective.sides
     if rollout is None or rollout.runs or arena.scene.as_run or arena.objective.comparator.needs:
         return []
-    fixed_cost = 2e-4 + 2.5e-6 * (len(sides.nodes) + len(rollout.peek.nodes))
+    fixed_cost = 2e-4 + 2.5e-6 * (len(sides.program.nodes) + len(rollout.peek.program.nodes))
     each = 8e-8 + 8e-10 * (sides.cost + rollout.peek.cost + rollout.loop.cost)
     lanes_a_round = (seconds / max(T, 1) - fixed_cost) / each
     corners = arena.alphabet.corners(int(lanes_a_round / 32))
@@ -54,12 +53,8 @@ def beam(arena: Arena, rng: np.random.Generator, guide: Candidate, seconds: floa
 
     begun = rollout.start(guide.genes[None], np.array([T]))
     inputs = {"genes": guide.genes[:, None], "T": np.array([float(T)])}
-    peek = lambda state, t: (
-        floats.evaluate(
-            rollout.peek, inputs | {"state": state, "t": np.array([t + 1.0]), "row": guide.rows[min(t, T - 1), :, None]}
-        )["w"]
-        + np.zeros(state.shape[1])
-    )
+    row = lambda t: guide.rows[min(t, T - 1), :, None]
+    peek = lambda state, t: rollout.peek.once(inputs | {"state": state, "row": row(t)}, t + 1)["w"]
     # Lane 0 always holds the guide's own run.
     state, steps = begun["state"][0], []
     plays = peek(state, 0)
@@ -73,11 +68,9 @@ def beam(arena: Arena, rng: np.random.Generator, guide: Candidate, seconds: floa
         rows, state = np.take(rows, lanes, axis=1), np.take(state, lanes % count, axis=1)
         buffers = {"fixed": np.repeat(begun["fixed"], len(lanes), axis=2), "row": rows[None]}
         rollout.loop.run(1, buffers | {"state": state[None], "next": state[None]}, start=t + 1)
-        out, plays = floats.evaluate(sides, inputs | {"state": state}), peek(state, t + 1)
+        out, plays = sides.once(inputs | {"state": state}), peek(state, t + 1)
         with np.errstate(all="ignore"):
-            gaps = np.nan_to_num(
-                (out["lhs"] - out["rhs"] + np.zeros(len(lanes))).reshape(-1, len(lanes)).max(axis=0), nan=-np.inf
-            )
+            gaps = np.fmax((out["lhs"] - out["rhs"]).reshape(-1, len(lanes)).max(axis=0), -np.inf)
             kept = np.r_[0, _survivors(plays, gaps, plays[:, 0], width)]
         state, plays = state[:, kept], plays[:, kept]
         steps.append((lanes[kept] % count, rows[:, kept].T))

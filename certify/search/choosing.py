@@ -13,7 +13,7 @@ from certify.trace.arrays import Traced, variable
 from certify.trace.elementwise import where
 from certify.trace.scene import Scene
 
-RESULTS = ("state.", "sum.", "last.", "run.")
+RESULTS = ("state.", "sum.", "most.", "last.", "run.")
 FEW_STEPS, MANY_STEPS = 3, 40  # of descent on a non-linear loss: for a batch, and for the last look
 
 
@@ -50,6 +50,7 @@ class Referee:
     """Scores comparators for one run by the statement itself. Make it while tracing."""
 
     def __init__(self, hindsight: Hindsight) -> None:
+        self.hindsight = hindsight
         self.before, self.rating = hindsight.rating()
 
     def scores(self, values: Values, rivals: Values) -> np.ndarray:

@@ -1,6 +1,7 @@
 """How the adversary picks the comparator once the run is known."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -47,12 +48,16 @@ class Fitted(Anchored):
 
     def __init__(self, scene: Scene, game: Game) -> None:
         super().__init__(scene)
-        self.hindsight = Hindsight(scene, game)
-        self.referee = Referee(self.hindsight)
+        self.scene, self.game = scene, game
+
+    @cached_property
+    def referee(self) -> Referee:
+        with self.scene.tracing():
+            return Referee(Hindsight(self.scene, self.game))
 
     def improve(self, values: Values, chosen: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         whole = np.array([[0]]), np.array([[len(values["run.loss"])]])
-        best = self.hindsight.descend(values, *whole, chosen["u"][:, None], MANY_STEPS)[:, 0]
+        best = self.referee.hindsight.descend(values, *whole, chosen["u"][:, None], MANY_STEPS)[:, 0]
         # A bound that grows with u may be tightest on the way there.
         return self.referee.better(values, chosen, {"u": best + np.linspace(0, 1, 8, False) * (chosen["u"] - best)})
 

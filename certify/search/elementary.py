@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from certify.search.machine import INFINITY, MASK, NAN, ONE, VECTOR, WHOLE, ZERO, Emitter, literal
+from certify.search.vectors import INFINITY, MASK, NAN, ONE, VECTOR, WHOLE, ZERO, Emitter, literal
 
 LN2_HIGH = 0.693147180369123816490  # its low bits are zero, so that k * LN2_HIGH is exact
 LN2_LOW = 1.90821492927058770002e-10
@@ -15,10 +15,12 @@ def _fma(code: Emitter, a: str, b: str, c: str) -> str:
 
 
 def _polynomial(code: Emitter, x: str, coefficients: list[float]) -> str:
-    value = literal(coefficients[-1])
-    for coefficient in coefficients[-2::-1]:
-        value = _fma(code, value, x, literal(coefficient))
-    return value
+    """Estrin's scheme: its steps do not wait for one another, as Horner's would."""
+    terms = list(map(literal, coefficients))
+    while len(terms) > 1:
+        terms = [_fma(code, terms[k + 1], x, terms[k]) if terms[k + 1 :] else terms[k] for k in range(0, len(terms), 2)]
+        x = code.arithmetic("mul", x, x)
+    return terms[0]
 
 
 def _on_bits(code: Emitter, x: str, *steps: tuple[str, int]) -> str:
@@ -96,13 +98,3 @@ def _pow(code: Emitter, x: str, y: str) -> str:
 
 
 FUNCTIONS: dict[str, Callable[..., str]] = dict(exp=_exp, log=_log, log2=_log2, log1p=_log1p, expm1=_expm1, pow=_pow)
-
-
-def signature(name: str) -> str:
-    return f"{VECTOR} @certify_{name}({VECTOR} %x{f', {VECTOR} %y' if name == 'pow' else ''})"
-
-
-def definition(name: str) -> str:
-    code = Emitter()
-    result = FUNCTIONS[name](code, *(("%x", "%y") if name == "pow" else ("%x",)))
-    return "\n".join([f"define {signature(name)} {{", *code.lines, f"ret {VECTOR} {result}", "}"])

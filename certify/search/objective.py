@@ -3,15 +3,19 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from certify.exact.game import Game, named
 from certify.exact.program import Program, extract
 from certify.search import score
 from certify.search.alphabet import Alphabet, Block
 from certify.search.choosing import RESULTS
 from certify.search.comparators import comparator_for
+from certify.search.folding import fold
+from certify.search.loop import Loop
 from certify.search.rollout import Rollout, parameters
 from certify.trace.arrays import Traced, lift, variable
 from certify.trace.elementwise import where
 from certify.trace.gradient import gradient
+from certify.trace.rebinding import tracing
 from certify.trace.scene import Scene
 from certify.trace.stage import Stage
 
@@ -37,8 +41,8 @@ class Objective:
     scores; `scoring` the scores alone.
     """
 
-    def __init__(self, stage: Stage, T: int, wary: bool) -> None:
-        self.scene, self.game = scene, game = stage.game(T)
+    def __init__(self, scene: Scene, game: Game, wary: bool) -> None:
+        self.scene, self.game = scene, game
         self.rollout: Rollout | None = None
         nodes = scene.graph.nodes
         with scene.tracing():
@@ -54,14 +58,14 @@ class Objective:
                 needs = frozenset(name for name in read if name.startswith(RESULTS)) | self.comparator.needs
                 key = (needs, wary, self.genes.size)
                 if key not in scene.made:
-                    scene.made[key] = Rollout(scene, self.genes, known, needs, wary and not scene.as_run)
+                    scene.made[key] = Rollout(scene, game.rounds, self.genes, known, needs, wary and not scene.as_run)
                 self.rollout = scene.made[key]
                 known = known | scene.made[key].results
                 shared = {name: i for name, i in known.items() if name in needs or name in self.given.outputs}
                 self.shared = extract(nodes, shared)
             outputs = scene.graph.inline(extract(nodes, outputs), known)
             self.final = extract(nodes, outputs | self._scores(known | outputs, wary))
-        self.scoring = self.final.only(_SCORES)
+        self.scoring = Loop(self.final.only(_SCORES))
         self.alphabet = self.rollout.alphabet if self.rollout else Alphabet({})
 
     def _scores(self, inputs: dict[str, int], wary: bool) -> dict[str, int]:
@@ -74,23 +78,28 @@ class Objective:
 
     @staticmethod
     def of(stage: Stage, T: int, wary: bool) -> "Objective":
-        """Horizons that have the same game share one."""
+        """Horizons whose sides are the same, once their sums are folded into the rounds, share one."""
         scene, game = stage.game(T)
-        if (id(game), wary) not in scene.made:
-            scene.made[id(game), wary] = Objective(stage, T, wary)
-        return scene.made[id(game), wary]
+        key: object = id(game)
+        if named("run.", game.final.inputs) and getattr(scene.statement, "regret", None) == "static":
+            with tracing(scene.graph):
+                game, key = fold(game, T)
+        if (key, wary) not in scene.made:
+            scene.made[key, wary] = Objective(scene, game, wary)
+        return scene.made[key, wary]
 
     @cached_property
-    def sides(self) -> Program:
-        return self.final.only(("lhs", "rhs"))
+    def sides(self) -> Loop:
+        return Loop(self.final.only(("lhs", "rhs")))
 
     @cached_property
-    def slopes(self) -> Program:
+    def slopes(self) -> Loop:
         """The score, with a penalty for unmet assumptions in place of a cliff, and its gradient "d.X"."""
+        scoring = self.scoring.program
         with self.scene.tracing():
-            out = {name: Traced(i) for name, i in self.scene.graph.inline(self.scoring, {}).items()}
+            out = {name: Traced(i) for name, i in self.scene.graph.inline(scoring, {}).items()}
             value = out["closeness"] - 1e3 * where(out["shortfall"] > 0, out["shortfall"] + 1e-6, 0)
-            names = [name for name in self.scoring.inputs if name in ("genes", "state") or name.startswith("run.")]
-            wrt = [variable(name, self.scoring.nodes[self.scoring.inputs[name]].shape).node for name in names]
+            names = [name for name in scoring.inputs if name in ("genes", "state") or name.startswith("run.")]
+            wrt = [variable(name, scoring.nodes[scoring.inputs[name]].shape).node for name in names]
             slopes = {f"d.{name}": slope for name, slope in zip(names, gradient({value.node: 1}, wrt), strict=True)}
-            return self.scene.program({"value": value, "worst": out["worst"], **slopes})
+            return Loop(self.scene.program({"value": value, "worst": out["worst"], **slopes}))

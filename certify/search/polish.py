@@ -3,9 +3,8 @@
 import numpy as np
 
 from certify.search.arena import Arena, Candidate
-from certify.search.machine import WIDTH
+from certify.search.vectors import WIDTH
 from certify.search.rollout import Batch
-from certify.trace import floats
 from certify.trace.errors import Untraceable
 
 
@@ -18,7 +17,7 @@ def slopes(arena: Arena, genes: np.ndarray, rows: np.ndarray) -> tuple[np.ndarra
         states, buffers["row"] = buffers["state"], np.ascontiguousarray(np.moveaxis(rows, 0, -1))
         rollout.loop.run(T, buffers | {"state": states[:-1], "next": states[1:]})
         values = arena.respond(values | {"state": states[-1], **{name: buffers[name] for name in rollout.runs}})
-    out = floats.evaluate(arena.objective.slopes, values)
+    out = arena.objective.slopes.once(values)
     full = lambda name, like: np.array(np.broadcast_to(out.get(name, 0.0), like.shape), order="C")
     of_genes, of_rows = full("d.genes", values["genes"]), np.zeros((T, rows.shape[2], lanes))
     if rollout:
@@ -32,7 +31,7 @@ def slopes(arena: Arena, genes: np.ndarray, rows: np.ndarray) -> tuple[np.ndarra
         }
         back |= {f"d.{name}": full(f"d.{name}", buffers[name])[::-1] for name in rollout.runs}
         loop.run(T, back | carried | {f"new.{name}": value for name, value in carried.items()}, start=T, step=-1)
-        of_genes += floats.evaluate(setup, values | {name: value[0] for name, value in carried.items()})["genes"]
+        of_genes += setup.once(values | {name: value[0] for name, value in carried.items()})["d.genes"]
     return np.where(out["worst"] <= 0, out["value"], np.nan) + np.zeros(lanes), of_genes.T, np.moveaxis(of_rows, -1, 0)
 
 
@@ -41,7 +40,7 @@ def polish(arena: Arena, candidate: Candidate, seconds: float) -> Candidate:
     if arena.scene.as_run or arena.T * arena.alphabet.size > 400_000:
         return candidate
     try:
-        each = arena.seconds(WIDTH) + len(arena.objective.slopes.nodes) * 2.5e-6 + arena.objective.slopes.cost * 1.5e-8
+        each = arena.seconds(WIDTH) + len(arena.objective.slopes.program.nodes) * 2.5e-6 + arena.objective.slopes.cost * 1.5e-8
         each += arena.T * arena.alphabet.size * 2e-7
         if arena.rollout and each < seconds / 3:
             each += arena.rollout.backwards[0].seconds(arena.T, 2 * WIDTH)

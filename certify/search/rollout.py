@@ -1,6 +1,6 @@
 """A scene's rounds as the search plays them: from points of the cube, many lanes at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,11 +12,16 @@ from certify.model.sets import Array
 from certify.search.alphabet import Alphabet, Block
 from certify.search.loop import Loop
 from certify.search.wide import widen
-from certify.trace import floats
 from certify.trace.arrays import Current, Traced, lift, variable
 from certify.trace.elementwise import where
 from certify.trace.gradient import gradient, substitute
 from certify.trace.scene import Scene
+
+_TOTALS: dict[str, tuple[float, Callable[..., Array]]] = {
+    "sum": (0, np.add),
+    "most": (-np.inf, np.maximum),
+    "last": (0, lambda before, term: term),
+}
 
 
 @dataclass
@@ -37,6 +42,12 @@ class Batch:
         """From rows of shape (lanes, rounds, n)."""
         lanes, T, n = rows.shape
         return Batch.of(genes, rows.reshape(lanes * T, n), np.arange(lanes * T, dtype=np.int32).reshape(lanes, T))
+
+    @staticmethod
+    def join(batches: list["Batch"]) -> "Batch":
+        offsets = np.cumsum([0, *(len(batch.table) for batch in batches[:-1])], dtype=np.int32)
+        parts = [(x.genes, x.table, x.index + offset, x.T) for x, offset in zip(batches, offsets, strict=True)]
+        return Batch(*map(np.concatenate, zip(*parts, strict=True)))
 
     def rows(self, lane: int) -> np.ndarray:
         return self.table[self.index[lane, : self.T[lane]]]
@@ -75,9 +86,8 @@ class Rollout:
     """
 
     def __init__(
-        self, scene: Scene, genes: Alphabet, fixed: Mapping[str, int], needs: frozenset[str], wide: bool
+        self, scene: Scene, rounds: Program, genes: Alphabet, fixed: Mapping[str, int], needs: frozenset[str], wide: bool
     ) -> None:
-        assert scene.rounds
         self.scene, graph = scene, Current.graph
         spaces = {name: space for name, space in scene.spaces.items() if not name.startswith("given.")}
         self.alphabet = Alphabet({name: Block.of(space) for name, space in spaces.items()})
@@ -88,11 +98,10 @@ class Rollout:
         self.placing = scene.program(placed)
         inputs = {**fixed, **{name: value.node for name, value in placed.items()}}
         if scene.as_run:
-            longer = variable("row", (self.alphabet.size + scene.rounds.shape("w")[0],))  # the play follows the row
+            longer = variable("row", (self.alphabet.size + rounds.shape("w")[0],))  # the play follows the row
             inputs = {name: substitute(Traced(i), {"row": longer[: row.size].node}).node for name, i in inputs.items()}
             inputs["play"] = longer[row.size :].node
 
-        rounds = scene.rounds
         plain: dict[str, Traced] = {}
         if wide:
             widened, plain = widen(rounds)
@@ -103,16 +112,13 @@ class Rollout:
         state = unpack("state", first)
         self.results = state | {name: substitute(value, state).node for name, value in plain.items() if name in state}
 
-        self.peek = scene.program({"w": substitute(out["w"], state)})
+        self.peek = Loop(scene.program({"w": substitute(out["w"], state)}))
 
-        # A lane whose horizon has passed keeps its state.
-        live = variable("t") <= variable("T")
-        step = {"next": where(live, substitute(pack(following), state), variable("state", pack(first).shape))}
-        step |= {name: substitute(value, state) for name, value in self.runs.items()}
+        step = {name: substitute(value, state) for name, value in {"next": pack(following), **self.runs}.items()}
         nodes = {name: value.node for name, value in step.items()}
         before, rest = split(graph.nodes, nodes, ("t", "row", "state").__contains__, "fixed.")
         hoisted = {name: Traced(i) for name, i in graph.inline(before, {}).items()}
-        self.setup = scene.program({"fixed": pack(hoisted), "state": pack(first)})
+        self.setup = Loop(scene.program({"fixed": pack(hoisted), "state": pack(first)}))
         self.loop = Loop(extract(graph.nodes, graph.inline(rest, unpack("fixed", hoisted))))
         self.gene_count = genes.size
 
@@ -122,11 +128,10 @@ class Rollout:
         following: dict[str, Array] = {"worst": np.maximum(variable("worst"), out["outside"])}
         for name in sorted(needs):
             kind, _, key = name.partition(".")
-            if kind in ("sum", "last"):
-                term = out.get(name, out.get(key))
-                assert term is not None
-                first[name] = lift(np.zeros(term.shape, int))
-                following[name] = variable(name, term.shape) + term if kind == "sum" else term
+            if kind in _TOTALS:
+                term, (start, combine) = out[name if name in out else key], _TOTALS[kind]
+                first[name] = lift(np.full(term.shape, start))
+                following[name] = combine(variable(name, term.shape), term)
         reads = lambda values: set().union(*(Current.graph.reads(value.node) for value in values))
         waiting = reads([out["w"], out["outside"]]) | needs | {f"{name}.e" for name in needs}
         while keys := [key for key in sorted(named("state.", waiting - first.keys())) if f"next.{key}" in out]:
@@ -138,7 +143,7 @@ class Rollout:
     def start(self, genes: np.ndarray, T: np.ndarray, history: int = 1) -> dict[str, np.ndarray]:
         """The buffers of `loop`, with room for `history` states."""
         lanes, rounds = len(genes), int(T.max())
-        begun = floats.evaluate(self.setup, {"genes": genes.T, "T": T.astype(float)})
+        begun = self.setup.once({"genes": genes.T, "T": T.astype(float)})
         buffers = {name: np.empty((history if name == "state" else 1, len(x), lanes)) for name, x in begun.items()}
         for name, value in begun.items():
             buffers[name][0] = value
@@ -147,12 +152,21 @@ class Rollout:
 
     def play(self, batch: Batch) -> dict[str, np.ndarray]:
         buffers = self.start(batch.genes, batch.T)
-        scratch = {"row": np.empty((1, batch.table.shape[1], len(batch.genes))), "next": buffers["state"]}
-        self.loop.run(batch.index.shape[1], buffers | scratch, (batch.table, batch.index))
+        loop = self.loop if batch.T.min() == batch.index.shape[1] else self._stopping
+        buffers["T"] = batch.T[None].astype(float)
+        loop.run(batch.index.shape[1], buffers | {"next": buffers["state"]}, (batch.table, batch.index))
         return {"state": buffers["state"][0], **{name: buffers[name] for name in self.runs}}
 
     @cached_property
-    def backwards(self) -> tuple[Loop, Program]:
+    def _stopping(self) -> Loop:
+        """`loop`, but a lane whose horizon has passed keeps its state."""
+        with self.scene.tracing():
+            out = {name: Traced(i) for name, i in Current.graph.inline(self.loop.program, {}).items()}
+            following = where(variable("t") <= variable("T"), out["next"], variable("state", out["next"].shape))
+            return Loop(self.scene.program(out | {"next": following}))
+
+    @cached_property
+    def backwards(self) -> tuple[Loop, Loop]:
         """The adjoints of one round and of `setup`. "d.X" is the adjoint of X; "new.d.X" the same a round earlier."""
         with self.scene.tracing():
             graph, step = Current.graph, self.loop.program
@@ -161,12 +175,12 @@ class Rollout:
             seeds: dict[int, Traced] = {}
             for name, i in out.items():
                 seeds[i] = seeds.get(i, 0) + adjoint("state" if name == "next" else name, i)
-            begun = graph.inline(self.setup, {})
+            begun = graph.inline(self.setup.program, {})
             wrt = {name: variable(name, graph.shape(i)).node for name, i in begun.items()}
             wrt["row"] = variable("row", (self.alphabet.size,)).node
             slopes = dict(zip(wrt, gradient(seeds, list(wrt.values())), strict=True))
             slopes["fixed"] = slopes["fixed"] + adjoint("fixed", wrt["fixed"])
             total = sum((Traced(i) * adjoint(name, i)).sum() for name, i in begun.items())
             (of_genes,) = gradient({lift(total).node: 1}, [variable("genes", (self.gene_count,)).node])
-            loop = Loop(self.scene.program({f"new.d.{name}": slope for name, slope in slopes.items()}), level=0)
-            return loop, self.scene.program({"genes": of_genes})
+            loop = Loop(self.scene.program({f"new.d.{name}": slope for name, slope in slopes.items()}))
+            return loop, Loop(self.scene.program({"d.genes": of_genes}))

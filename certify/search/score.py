@@ -1,22 +1,38 @@
 """The number that the search maximises. Above 1 it means a violation; for a positive bound it is lhs / rhs."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from certify.trace.arrays import Current, Traced, apply, lift
+from certify.exact.program import Program, extract
+from certify.trace.arrays import Current, Traced, apply, lift, variable
 from certify.trace.elementwise import where
+from certify.trace.graph import Graph
+from certify.trace.rebinding import tracing
 
 NOISE = 1e-13  # of the size of the terms summed: what float64 may be off by
 INVALID = 1e30  # the score of a play outside the domain
 UNMET = -1e15  # scores below this miss an assumption, the lower the more
+Shape = tuple[int, ...]
 
 
 def closeness(lhs: Traced, rhs: Traced, size: Traced, relation: str, noise: float) -> Traced:
     """The largest over the entries of two arrays."""
-    gap = {"<=": lambda: lhs - rhs, ">=": lambda: rhs - lhs, "==": lambda: abs(lhs - rhs)}[relation]()
-    scale = size if relation == "==" else abs(rhs) + noise * size  # so that 0 <= 0 scores 0
-    score = np.clip(1 + (gap - noise * size - 1e-290) / (scale + 1e-290), UNMET / 10, INVALID / 10)
-    certain = (gap == -np.inf) | (np.isinf(rhs) & (lhs == rhs))
-    return where(certain, UNMET / 10, where(np.isfinite(gap), score, np.nan)).max()
+    sides = {"lhs": lhs.node, "rhs": rhs.node, "size": size.node}
+    return Traced(Current.graph.inline(_closeness(lhs.shape, rhs.shape, size.shape, relation, noise), sides)["score"])
+
+
+@lru_cache(maxsize=256)
+def _closeness(left: Shape, right: Shape, both: Shape, relation: str, noise: float) -> Program:
+    """Copying a program is several times quicker than tracing it."""
+    with tracing(graph := Graph()):
+        lhs, rhs, size = variable("lhs", left), variable("rhs", right), variable("size", both)
+        gap = {"<=": lambda: lhs - rhs, ">=": lambda: rhs - lhs, "==": lambda: abs(lhs - rhs)}[relation]()
+        scale = size if relation == "==" else abs(rhs) + noise * size  # so that 0 <= 0 scores 0
+        score = np.clip(1 + (gap - noise * size - 1e-290) / (scale + 1e-290), UNMET / 10, INVALID / 10)
+        certain = (gap == -np.inf) | (np.isinf(rhs) & (lhs == rhs))
+        score = where(certain, UNMET / 10, where(np.isfinite(gap), score, np.nan)).max()
+        return extract(graph.nodes, {"score": score.node})
 
 
 def shortfall(condition: Traced, wanted: bool = True) -> Traced:

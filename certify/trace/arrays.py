@@ -58,7 +58,10 @@ def kind_of(value: Any) -> int:
 
 def common_kind(*values: Any) -> int:
     """The kind of an array that holds all the values."""
-    return sum(flag for flag in (BOOLEAN, WHOLE) if all(kind_of(value) & flag for value in values))
+    kind = BOOLEAN | WHOLE
+    for value in values:
+        kind &= kind_of(value)
+    return kind
 
 
 def handles(*functions: Any) -> Callable[[Any], Any]:
@@ -117,7 +120,7 @@ class Traced(Interceptor):
         return Current.graph.shape(self._source) if isinstance(self._source, int) else self._source.shape
 
     ndim = property(lambda self: len(self.shape))
-    size = property(lambda self: int(np.prod(self.shape)))
+    size = property(lambda self: math.prod(self.shape))
     T = property(lambda self: self.like(self.ids.T))
     real = property(lambda self: self)
 
@@ -291,6 +294,8 @@ def lift(value: Any) -> Traced:
     """A number, array or nested list as a traced value."""
     if isinstance(value, Traced):
         return value
+    if type(value) is int:  # the commonest case, which needs no array
+        return Traced(Current.graph.add("const", (), (), (value,)), kind_of(value))
     if isinstance(value, Interceptor):
         raise Untraceable("an array of no fixed length is used where its length matters", "use np.where")
     if isinstance(value, list | tuple) and not all(isinstance(part, Number) for part in value):
@@ -314,18 +319,20 @@ def variable(name: str, shape: tuple[int, ...] = (), value: Any = None) -> Trace
 
 def apply(op: str, *args: Any) -> Any:
     """One of `Program`'s elementwise operations."""
-    if any(isinstance(arg, Interceptor) and not isinstance(arg, Traced) for arg in args):
-        return HANDLERS["masked"](op, *args)
-    operands = [lift(arg) for arg in args]
+    for arg in args:
+        if not isinstance(arg, Traced) and isinstance(arg, Interceptor):
+            return HANDLERS["masked"](op, *args)
+    operands = list(map(lift, args))
     if op in ("where", "max", "min"):
         kind = common_kind(*operands[-2:])
     else:
         kind = BOOLEAN if op in _TRUTH else common_kind(*operands) & WHOLE if op in _KEEP_WHOLE else 0
-    if any(0 in x.shape for x in operands):
-        return Traced(np.zeros(np.broadcast_shapes(*(x.shape for x in operands)), np.int64), kind)
+    for x in operands:
+        if 0 in x.shape:
+            return Traced(np.zeros(np.broadcast_shapes(*(x.shape for x in operands)), np.int64), kind)
     if len(Current.graph.nodes) > Current.most_nodes:
         raise Untraceable("one round takes too many steps to compile", "put array operations in place of long loops")
-    return Traced(Current.graph.apply(op, *(x.node for x in operands)), kind)
+    return Traced(Current.graph.apply(op, *[x.node for x in operands]), kind)
 
 
 def merged(condition: Traced, yes: Any, no: Any) -> Traced:
@@ -361,7 +368,7 @@ def call(function: Any, *args: Any, **options: Any) -> Any:
     out = out[0] if isinstance(out, tuple) else out
     mask = options.pop("where", True) if isinstance(function, np.ufunc) else True
     try:
-        result = HANDLERS[function](*(lift(arg) if _listed_numbers(arg) else arg for arg in args), **options)
+        result = HANDLERS[function](*[lift(arg) if _listed_numbers(arg) else arg for arg in args], **options)
     except TypeError as error:
         if error.__traceback__ and error.__traceback__.tb_next:
             raise

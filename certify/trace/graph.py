@@ -138,7 +138,7 @@ class Graph:
         indices = flat - (bases[owners] - np.cumsum(sizes) + sizes)[which]
         return self.add("take", tuple((owners + first).tolist()), ids.shape, indices.tobytes())
 
-    def _rebuild(self, node: Node, args: tuple[int, ...]) -> int:
+    def rebuild(self, node: Node, args: tuple[int, ...]) -> int:
         if node.op in ARITY:
             return self.apply(node.op, *args)
         if node.op in REDUCTIONS:
@@ -152,7 +152,7 @@ class Graph:
             if node.op == "input" and node.data in inputs:
                 copies.append(self.broadcast(inputs[node.data], node.shape))
             else:
-                copies.append(self._rebuild(node, tuple(copies[arg] for arg in node.args)))
+                copies.append(self.rebuild(node, tuple(copies[arg] for arg in node.args)))
         return {name: copies[i] for name, i in program.outputs.items()}
 
     def constant(self, values: tuple[Any, ...], shape: tuple[int, ...], rounded: bool = False) -> int:

@@ -6,7 +6,7 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
@@ -19,6 +19,7 @@ _LIBRARIES = {"numpy", "scipy", "cvxpy", "pandas", "sklearn", "torch", "jax", "n
 _LIBRARIES |= {"flint", "sympy", "pytest", "_pytest", "hypothesis", "IPython", "tqdm", *sys.stdlib_module_names}
 
 
+@cache
 def is_library(module: str | None) -> bool:
     """Code that is neither followed nor rebound. certify's model is written like a user's code, so it is."""
     top, _, rest = (module or "").partition(".")

@@ -53,9 +53,14 @@ class _Proxy:
 _proxy = cache(_Proxy)  # one for each original, so that `self.f = np.exp` is the same on every path
 
 
+@cache
+def _draws_on_chance(module: str) -> bool:
+    return any(f"{module}.".startswith(f"{name}.") for name in _CHANCE)
+
+
 def _is_chance(value: Any) -> bool:
     homes = getattr(value, "__module__", None), type(getattr(value, "__self__", None)).__module__
-    return any(f"{home}.".startswith(f"{name}.") for home in homes for name in _CHANCE)
+    return any(map(_draws_on_chance, map(str, homes)))
 
 
 def _rebound(value: Any) -> Any:
@@ -101,7 +106,7 @@ def _replace(owner: Any, name: str, new: Any, undo: ExitStack) -> None:
 
 def _rebind(function: FunctionType, names: set[str], undo: ExitStack) -> None:
     space = function.__globals__
-    for name in sorted(names):
+    for name in sorted((names & space.keys()) | (names & BUILTINS.keys())):
         old = space.get(name, _ABSENT)
         builtin = old is _ABSENT or old is getattr(builtins, name, _ABSENT)
         new = BUILTINS.get(name, old) if builtin else _rebound(old)

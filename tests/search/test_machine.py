@@ -38,14 +38,13 @@ EDGES = [
 ]
 
 
-@pytest.mark.parametrize("op", sorted(set(ARITY) - {"lgamma", "erf"}))
+@pytest.mark.parametrize("op", sorted(ARITY))
 def test_compiled_operations_agree_with_numpy(op):
     rng, names = np.random.default_rng(0), "abc"[: ARITY[op]]
     values = np.r_[EDGES, rng.standard_normal(50) * 10.0 ** rng.integers(-3, 3, 50)]
     inputs = {name: rng.choice(values, 8000) for name in names}
     nodes = (*(Node("input", (), (), name) for name in names), Node(op, tuple(range(len(names))), ()))
     loop, result = Loop(Program(nodes, {"y": len(names)})), np.empty((1, 8000))
-    loop.compile()
     loop.run(1, {name: x[None] for name, x in inputs.items()} | {"y": result})
     expected = floats.evaluate(loop.program, inputs)["y"]
     usual = np.isfinite(list(inputs.values())).all(axis=0) if op == "pow" else slice(None)
@@ -92,7 +91,6 @@ def arena_of(claim, T, d, wary=False):
 @pytest.mark.parametrize("name", CLAIMS)
 def test_scores_are_those_of_the_plain_code(name):
     arena, rng = arena_of(CLAIMS[name], 30, 3), np.random.default_rng(1)
-    arena.rollout.loop.compile()
     batch = Batch.dense(arena.genes.random(rng, 8), rng.uniform(-1, 1, (8, 30, 3)))
     for lane in range(8):
         candidate = arena.candidate(batch, lane, 0)

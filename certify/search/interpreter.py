@@ -1,0 +1,80 @@
+"""Two ways to run instructions: an interpreter that serves every program, and code compiled for one.
+
+NumPy spends microseconds on each operation, and compiling a program takes tens of milliseconds. A check has hundreds of
+programs, most of them run briefly. The interpreter spends nanoseconds on an instruction, and is compiled once.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from certify.exact.program import ARITY
+from certify.search.kernel import CODES, NAMES, OPERATIONS, block_in, kernel, over_lanes
+from certify.search.vectors import Emitter
+
+_DISPATCH = """
+begin:
+  br label %fetch
+next:
+  %following = getelementptr i32, ptr %pc, i64 5
+  br label %fetch
+jump:
+  %words = mul i64 %field3, -5
+  %earlier = getelementptr i32, ptr %pc, i64 %words
+  br label %fetch
+fetch:
+  %pc = phi ptr [%code, %begin], [%following, %next], [%earlier, %jump]
+  {fields}
+  switch i64 %field0, label %end [{cases}]
+{bodies}
+"""
+_FIELD = """%at{k} = getelementptr i32, ptr %pc, i64 {k}
+  %word{k} = load i32, ptr %at{k}
+  %field{k} = sext i32 %word{k} to i64
+"""
+
+
+def _handler(op: str) -> str:
+    code = Emitter(f"{op}.")
+    target, *sources = (code.offset("%registers", f"%field{k}") for k in range(1, 5))
+    in_buffer = lambda k: code.offset(block_in(code, f"%field{k}"), code.emit(f"mul i64 %lanes, %field{k + 1}"))
+    if op == "load":
+        sources[0] = in_buffer(2)
+    if op == "store":
+        target = in_buffer(3)
+    before, code.lines, lane = code.lines, [], f"%do.{op}.i"
+    args = [code.load(code.offset(source, lane)) for source in sources[: ARITY.get(op, 1)]]
+    if op == "again":
+        code.lines.append(f"br i1 {code.anywhere(args[0])}, label %jump, label %do.again.more")
+    else:
+        code.store(OPERATIONS[op](code, *args) if op in ARITY else args[0], code.offset(target, lane))
+        code.lines.append(f"br label %do.{op}.more")
+    return over_lanes(f"do.{op}", before, code.lines, "next")
+
+
+@cache
+def interpreter() -> Any:
+    ops = [op for op in NAMES if op != "end"]
+    cases = " ".join(f"i64 {CODES[op]}, label %do.{op}" for op in ops)
+    fields = "".join(_FIELD.format(k=k) for k in range(5))
+    return kernel(_DISPATCH.format(fields=fields, cases=cases, bodies="".join(map(_handler, ops))))
+
+
+def compiled(instructions: np.ndarray) -> Any:
+    """The same results as the interpreter's, bit for bit, in about half the time. There must be no jumps."""
+    code, values = Emitter("r"), dict[int, str]()
+    buffers = {row[2 + (row[0] == CODES["store"])] for row in instructions if NAMES[row[0]] in ("load", "store")}
+    blocks = {buffer: block_in(code, buffer) for buffer in sorted(buffers)}
+    before, code.lines = code.lines, []
+    here = lambda base, offset: code.offset(code.offset(base, "%begin.i"), offset)
+    in_buffer = lambda buffer, entry: here(blocks[buffer], code.emit(f"mul i64 %lanes, {entry}"))
+    value = lambda register: values.get(register) or code.load(here("%registers", register))
+    for number, target, *fields in instructions[:-1].tolist():
+        if (op := NAMES[number]) == "load":
+            values[target] = code.load(in_buffer(*fields[:2]))
+        elif op == "store":
+            code.store(value(fields[0]), in_buffer(*fields[1:]))
+        else:
+            values[target] = OPERATIONS[op](code, *map(value, fields[: ARITY[op]]))
+    return kernel(over_lanes("begin", before, [*code.lines, "br label %begin.more"], "end"))
