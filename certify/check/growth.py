@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from certify.check.searching import attach, blind_spots, coverage, curve
+from certify.check.searching import attach, blind_spots, coverage, curve, searched
 from certify.exact.growth import Fit, constant_of, fit, needed, trend
 from certify.exact.storage import dump_game
 from certify.model.errors import InputError
@@ -12,14 +12,6 @@ from certify.model.result import Result
 from certify.model.scope import Scope
 from certify.report.packing import pack_witness
 from certify.search.ascent import BROAD, Ascent
-from certify.trace.errors import Untraceable
-
-
-def _ascend(scope: Scope) -> Ascent:
-    try:
-        return Ascent(scope).run()
-    except Untraceable as failure:
-        return Ascent(scope, failure).run()
 
 
 def _short(x: float | None) -> float | None:
@@ -77,7 +69,7 @@ def decide_growth(scope: Scope, result: Result) -> None:
     rate = scope.statement.bound.rate  # type: ignore[attr-defined]
     if not callable(rate) and not isinstance(rate, int | float):
         raise InputError(f"BigO takes a function such as lambda T: np.sqrt(T), not {rate!r}")
-    ascent = _ascend(scope)
+    ascent = searched(lambda untraced: Ascent(scope, untraced).run())
     result.searched, result.curve = coverage(ascent), curve(ascent)
     if ascent.failure:
         attach(result, ascent.failure)

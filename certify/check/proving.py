@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from functools import cached_property
 from typing import Any
 
 from flint import ctx
@@ -93,21 +94,39 @@ def _one_kind(scope: Scope, cases: list[dict[str, Any]]) -> tuple[dict[str, list
     return listed_labels(scope) | {"T": Ts}, [each for entry in cases for each in split(entry)]
 
 
-def add_proof(hunt: Hunt, result: Result) -> None:
+class Prover:
     """The verdict becomes `proved` only if the exact checker finds the whole scope covered, with no condition."""
-    scope, reasons = hunt.scope, list[str]()
-    if not isinstance(scope.statement, Claim) or result.arithmetic != "exact" or scope.options.as_run:
-        return
-    with ctx.workprec(BITS):
-        cases = list(_cases(scope, reasons))
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope, self.reasons = scope, list[str]()
+
+    @cached_property
+    def _proof(self) -> dict[str, Any] | None:
+        if not isinstance(self.scope.statement, Claim) or self.scope.options.as_run:
+            return None
+        with ctx.workprec(BITS):
+            cases = list(_cases(self.scope, self.reasons))
+            try:
+                return conclude("bound", *_one_kind(self.scope, cases))[0] if cases else None
+            except Unproved as failure:
+                self.reasons = [str(failure)]
+        return None
+
+    def proves(self, hunt: Hunt) -> bool:
+        traced = not any(stage.untraced for stage in hunt.stages.values())
+        return traced and self._proof is not None and self._proof["complete"]
+
+    def add_proof(self, result: Result) -> None:
+        if result.arithmetic != "exact":
+            return
         try:
-            proof = conclude("bound", *_one_kind(scope, cases))[0] if cases else None
-            if proof:
-                require_same_claim(result, proof)
+            if self._proof:
+                with ctx.workprec(BITS):
+                    require_same_claim(result, self._proof)
+            result.proof = self._proof
         except Unproved as failure:
-            proof, reasons = None, [str(failure)]
-    result.proof = proof
-    if proof and proof["complete"]:
-        result.verdict = "proved"
-    elif reasons:
-        result.notes.append(f"No {'complete ' * bool(proof)}proof: {reasons[0]}.")
+            self.reasons = [str(failure)]
+        if result.proof and result.proof["complete"]:
+            result.verdict = "proved"
+        elif self.reasons:
+            result.notes.append(f"No {'complete ' * bool(result.proof)}proof: {self.reasons[0]}.")

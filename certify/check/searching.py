@@ -1,6 +1,7 @@
 """The verdict that a search supports."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,13 +16,19 @@ from certify.trace.errors import Untraceable
 from certify.trace.examine import Finding
 from certify.trace.history import history
 
+H = TypeVar("H", bound=Hunt)
 
-def hunt_through(scope: Scope, horizons: list[int] | None = None, advisory: bool = False) -> Hunt:
+
+def searched(search: Callable[[Untraceable | None], H]) -> H:
     """If a witness shows that the trace is not the user's code, the search starts again as-run."""
     try:
-        return Hunt(scope, None, horizons).run(advisory)
+        return search(None)
     except Untraceable as failure:
-        return Hunt(scope, failure, horizons).run(advisory)
+        return search(failure)
+
+
+def hunt_through(scope: Scope, advisory: bool = False, proved: Callable[[Hunt], bool] | None = None) -> Hunt:
+    return searched(lambda untraced: Hunt(scope, untraced).run(advisory, proved))
 
 
 def attach(result: Result, finding: Finding) -> None:
@@ -96,8 +103,8 @@ def _takes_gradient_for_data(finding: Finding) -> bool:
     return first == ("z",) and not finding.stage.scene(finding.witness.T).loss.linear
 
 
-def decide_by_search(scope: Scope, result: Result) -> Hunt:
-    hunt = hunt_through(scope)
+def decide_by_search(scope: Scope, result: Result, proved: Callable[[Hunt], bool] | None = None) -> Hunt:
+    hunt = hunt_through(scope, proved=proved)
     result.searched, result.curve = coverage(hunt), curve(hunt)
     if finding := hunt.failure or hunt.tightest:
         attach(result, finding)

@@ -1,5 +1,7 @@
 """From a statement to its result."""
 
+from copy import deepcopy
+
 from certify.model.errors import InputError, from_exception
 from certify.model.result import Result
 from certify.model.scope import Options, Scope, scope_of
@@ -22,6 +24,23 @@ def blank(statement: Statement, name: str | None) -> Result:
     return Result(name or statement.kind, statement.kind, "undecided", statement.source, statement.expect)
 
 
+def _decide_inequality(scope: Scope, result: Result) -> None:
+    from certify.check.proving import Prover
+    from certify.check.repair import add_repair
+    from certify.check.searching import decide_by_search
+
+    prover, empty = Prover(scope), deepcopy(vars(result))
+    for proved in (prover.proves, None):
+        hunt = decide_by_search(scope, result, proved)
+        if result.verdict == "refuted":
+            add_repair(hunt, result)
+        elif result.verdict == "survived":
+            prover.add_proof(result)
+        if result.verdict != "survived" or not hunt.settled:
+            return
+        vars(result).update(empty)  # the proof did not fit after all, and `survived` needs the whole search
+
+
 def _decide(scope: Scope, result: Result) -> None:
     # Each engine is imported when it is needed, since CVXPY alone takes a second.
     statement = scope.statement
@@ -34,15 +53,7 @@ def _decide(scope: Scope, result: Result) -> None:
 
         decide_growth(scope, result)
     elif isinstance(statement, Claim | Lemma):
-        from certify.check.proving import add_proof
-        from certify.check.repair import add_repair
-        from certify.check.searching import decide_by_search
-
-        hunt = decide_by_search(scope, result)
-        if result.verdict == "refuted":
-            add_repair(hunt, result)
-        elif result.verdict == "survived":
-            add_proof(hunt, result)
+        _decide_inequality(scope, result)
     else:
         from certify.check.expectations import decide_expectation
 

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,27 @@ class Block(NamedTuple):
         return Block(space.cube, min(space.cube, *space.shape) if space.shape else 0, space.levels)
 
 
+@lru_cache(maxsize=64)
+def _product(values: tuple[tuple[float, ...], ...]) -> np.ndarray:
+    points = np.array(list(itertools.product(*values)), dtype=float)
+    points.flags.writeable = False
+    return points
+
+
+class Stock:
+    """Random draws, made many at a time and handed out as needed. A call to NumPy costs as much as a thousand draws."""
+
+    def __init__(self, draw: Callable[[np.random.Generator, int], tuple[np.ndarray, ...]], at_once: int) -> None:
+        self.draw, self.at_once = draw, at_once
+        self.left: tuple[np.ndarray, ...] = ()
+
+    def take(self, rng: np.random.Generator, count: int) -> list[np.ndarray]:
+        if not self.left or len(self.left[0]) < count:
+            self.left = self.draw(rng, count + self.at_once)
+        taken, self.left = [part[:count] for part in self.left], tuple(part[count:] for part in self.left)
+        return taken
+
+
 class Alphabet:
     def __init__(self, blocks: Mapping[str, Block]) -> None:
         self.blocks = dict(blocks)
@@ -40,6 +62,7 @@ class Alphabet:
                 self.turns[:, first : first + block.dim] = (
                     first + (np.arange(block.dim) - np.c_[: self.cycle]) % block.dim
                 )
+        self._points, self._changes = (Stock(draw, 4096 // (self.size + 4)) for draw in (self._draw, self._draw_changes))
 
     def corners(self, most: int, fine: bool = False) -> np.ndarray | None:
         """All points whose coordinates are at their levels (with `fine`, or 0), if there are at most `most`."""
@@ -49,7 +72,7 @@ class Alphabet:
             values += [levels] * (block.dim or 1) + [[0]] * (block.size - (block.dim or 1))
         if math.prod(map(len, values)) > most:
             return None
-        return np.array(list(itertools.product(*values or [[0]])), dtype=float)
+        return _product(tuple(map(tuple, values or [[0]])))
 
     def sources(self, other: "Alphabet", rng: np.random.Generator, count: int) -> np.ndarray:
         """Ways to carry a point of `other`, which has the same blocks in other sizes, over to this alphabet.
@@ -70,43 +93,51 @@ class Alphabet:
         return sources
 
     def random(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        points = np.zeros((count, self.size))
+        return self._points.take(rng, count)[0]
+
+    def _draw(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray]:
+        """Draws are made with the lanes last, where NumPy's inner loops are long."""
+        points = np.zeros((self.size, count))
         for name in self.active:
-            points[:, self.slices[name]] = _draw(rng, count, self.blocks[name])
+            points[self.slices[name]] = _draw_block(rng, count, self.blocks[name])
         if len(self.active) > 1:  # a perfect or a reversed hint
-            first, second = (self.slices[name] for name in self.active[:2])
-            if first.stop - first.start == second.stop - second.start:
-                copies = rng.random(count) < 0.2
-                points[copies, second] = points[copies, first] * rng.choice([1, 1, -1], (copies.sum(), 1))
-        return points
+            first, second = (points[self.slices[name]] for name in self.active[:2])
+            if len(first) == len(second):
+                kind = rng.random(count)
+                np.multiply(first, np.where(kind < 0.067, -1, 1), out=second, where=kind < 0.2)
+        return (points.T.copy(),)
 
     def vary(self, rng: np.random.Generator, points: np.ndarray) -> np.ndarray:
         """A neighbour of each point. Mostly one block changes, and often one coordinate."""
-        count = len(points)
         if not self.active:
             return points.copy()
-        kind, single, whole, step = rng.random((4, count, 1))
-        chosen = self.owner == rng.integers(len(self.active), size=(count, 1))
-        chosen |= (whole < 0.2) & (self.owner >= 0)
-        lots = rng.random(points.shape) * chosen
-        chosen &= (single < 0.45) | (lots == lots.max(axis=1, keepdims=True))
-        turned = np.take_along_axis(points, self.turns[rng.integers(self.cycle, size=count)], axis=1)
-        nudged = np.clip(points + rng.standard_normal(points.shape) * 10 ** (-3 * step**2), -1, 1)
-        changed = np.where(kind < 0.35, self.random(rng, count), np.where(kind < 0.55, -points, nudged))
-        return np.where(chosen, np.where((kind > 0.93) & (self.cycle > 1), turned, changed), points)
+        jumps, factors, shifts = self._changes.take(rng, len(points))
+        moved = points.take(np.arange(points.size).reshape(points.shape) + jumps) * factors + shifts
+        return np.minimum(np.maximum(moved, -1), 1)
+
+    def _draw_changes(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, ...]:
+        """To replace, negate, nudge or rotate: each takes a coordinate some way off, times a factor, plus a shift."""
+        shape, owner = (self.size, count), self.owner[:, None]
+        kind, single, whole, step = rng.random((4, count))
+        chosen = (owner == rng.integers(len(self.active), size=count)) | ((whole < 0.2) & (owner >= 0))
+        lots = rng.random(shape) * chosen
+        chosen &= (single < 0.45) | (lots == lots.max(axis=0))
+        replaced, negated, turned = kind < 0.35, (kind >= 0.35) & (kind < 0.55), (kind > 0.93) & (self.cycle > 1)
+        shifts = rng.standard_normal(shape) * (10 ** (-3 * step**2) * ~(negated | turned))
+        shifts[:, replaced] = self.random(rng, np.count_nonzero(replaced)).T
+        jumps = (self.turns - self.turns[0]).T.take(rng.integers(self.cycle, size=count) * turned, axis=1)
+        return tuple(x.T.copy() for x in (jumps * chosen, 1.0 - chosen * (replaced + 2.0 * negated), shifts * chosen))
 
 
-def _draw(rng: np.random.Generator, count: int, block: Block) -> np.ndarray:
+def _draw_block(rng: np.random.Generator, count: int, block: Block) -> np.ndarray:
     """Mostly extreme points, with one entry, all but one, or a random share at the top; some interior points."""
-    kind, share, flip, scale = rng.random((4, count, 1))
-    lots = rng.random((count, block.size))
+    kind, share, flip, scale = rng.random((4, count))
+    lots = rng.random((block.size, count))
     if not block.dim:
-        return np.where(kind < 0.3, np.sign(lots - 0.5), np.where(kind < 0.4, 0, 2 * lots - 1))
-    vector = lots[:, : block.dim]
-    top = np.where(kind < 0.45, vector == vector.max(axis=1, keepdims=True), vector < share)
-    rest = np.where(scale < 0.7, 0.0, -1.0) if 0 in block.levels else -1.0
-    points = np.where(top, 1.0, rest) * np.where(flip < 0.5, 1, -1)
-    points = np.where(kind > 0.85, 2 * vector - 1, points)
-    points = np.where(kind > 0.96, points * 10 ** (-4 * share) * (scale < 0.7), points)
-    extra = (2 * lots[:, block.dim :] - 1) * (rng.random((count, 1)) < 0.5)
-    return np.hstack([points, extra])
+        return np.where(kind < 0.3, np.sign(lots - 0.5), (2 * lots - 1) * (kind >= 0.4))
+    vector, sign = lots[: block.dim], np.copysign(1, flip - 0.5)
+    rest = -sign * ((scale >= 0.7) | (0 not in block.levels))
+    corners = rest + (sign - rest) * (vector >= np.where(kind < 0.45, vector.max(axis=0), share))
+    lengths = np.where(kind > 0.96, 10 ** (-4 * share) * (scale < 0.7), 1)
+    points = np.where(kind > 0.85, (2 * vector - 1) * lengths, corners)
+    return np.concatenate([points, (2 * lots[block.dim :] - 1) * (rng.random(count) < 0.5)])

@@ -49,16 +49,14 @@ class Arena:
         (self.scene, self.game), self.rollout = stage.game(T), objective.rollout
         self.genes, self.alphabet = objective.genes, objective.alphabet
         self.tally = Tally()
-        self._cost, self._steps = objective.scoring.cost, objective.scoring.program.steps
 
     def seconds(self, lanes: int, rounds: int | None = None) -> float:
         """A model of the time to make and score a batch."""
         rounds = self.T if rounds is None else rounds
-        total = 4e-4 + self._steps * 2.5e-6
-        total += lanes * (self._cost * 2e-9 + (self.genes.size + 8 * self.alphabet.size) * 2e-8 + rounds * 8e-9)
-        total += self._cost * 8e-9  # NumPy starts an inner loop for each entry
+        total = 6e-4 + self.objective.scoring.seconds_once(lanes)
+        total += lanes * ((self.genes.size + 6 * self.alphabet.size) * 2e-8 + 2e-7 + rounds * 1.2e-8)
         if self.rollout:
-            total += self.rollout.loop.seconds(rounds, lanes) + len(self.rollout.setup.program.nodes) * 2e-6
+            total += self.rollout.loop.seconds(rounds, lanes) + self.rollout.setup.seconds_once(lanes)
         total += self.objective.comparator.seconds(lanes)
         if self.scene.as_run:
             each = (1.5e-5 if self.scene.loss.linear else 8e-5) + (3e-7 * rounds if self.stage.grows else 0)
@@ -67,9 +65,10 @@ class Arena:
 
     def lanes_for(self, seconds: float, most: int = 512) -> int:
         """How many lanes fit in a time, and in memory."""
-        each = (self.seconds(1000) - self.seconds(0)) / 1000
-        room = 4e7 / (self._cost + self.T * (2 + self.d * len(self.rollout.runs if self.rollout else ())))
-        lanes = min(most, room, max(seconds - self.seconds(0), self.seconds(0)) / each)
+        fixed = self.seconds(0)
+        each, runs = (self.seconds(1000) - fixed) / 1000, len(self.rollout.runs if self.rollout else ())
+        room = 4e7 / (self.objective.scoring.cost + self.T * (2 + self.d * runs))
+        lanes = min(most, room, max(seconds - fixed, fixed) / each)
         # An odd number of vectors, since rows a power of two apart would compete for the same lines of the cache.
         return max(int(lanes), 2) if self.scene.as_run else (max(int(lanes) // WIDTH - 1, 0) | 1) * WIDTH
 
@@ -137,11 +136,11 @@ class Arena:
             if kind not in self.tally.odd and lanes.any():
                 self.tally.odd[kind] = self.candidate(batch, int(np.argmax(lanes)), -np.inf)
         self.tally.tried += len(scores)
-        self.tally.scored += int(np.sum(met & ~undefined))
+        self.tally.scored += np.count_nonzero(met & ~undefined)
         if len(self.tally.variety) < VARIED:
             marks = np.c_[batch.genes, batch.table[batch.index[:, :8]].reshape(len(scores), -1)][met & ~undefined]
             self.tally.variety.update((marks @ np.sqrt(np.arange(2, marks.shape[1] + 2)))[:256].round(6).tolist())
-        self.tally.undefined += int(np.sum(undefined))
+        self.tally.undefined += np.count_nonzero(undefined)
         self.tally.seconds += self.seconds(len(scores), batch.index.shape[1])
         return np.where(undefined, -np.inf, scores)
 
@@ -188,5 +187,5 @@ def leaders(scores: np.ndarray, count: int) -> np.ndarray:
     order = np.argsort(-scores, kind="stable")
     ranked = scores[order]
     with np.errstate(invalid="ignore"):
-        distinct = np.r_[True, ranked[:-1] - ranked[1:] > 1e-12 * np.abs(ranked[1:])]
+        distinct = np.concatenate([[True], ranked[:-1] - ranked[1:] > 1e-12 * np.abs(ranked[1:])])
     return order[distinct][:count]

@@ -1,7 +1,5 @@
 """The search for a `BigO` claim: the worst case at each of a ladder of horizons, with no constant to beat."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from certify.exact.judge import MOST_BITS
@@ -11,7 +9,7 @@ from certify.search import plan, shrink
 from certify.search.arena import Arena, leaders
 from certify.search.cell import Cell
 from certify.search.hunt import Hunt
-from certify.search.patterns import PARENTS, Patterns
+from certify.search.patterns import PARENTS, stretched
 from certify.search.score import INVALID
 from certify.search.survey import Key
 from certify.trace.errors import Untraceable
@@ -20,26 +18,12 @@ from certify.trace.stage import Stage
 
 LADDER = (1, 2, 3, 10, 30, 100, 1000, 10_000, 100_000)
 BROAD = 1000  # up to this horizon, every dimension and case is searched
-POWERS = (1, 1 / 2, 0, 2 / 3)  # the short phases of a worst case tend to grow as one of these powers of T
 REPLAY = 4 * 10**8  # the most rounds times bits, so that a replay takes seconds
 
 
 def ladder(scope: Scope) -> list[int]:
     rungs = LADDER[:-1] if scope.options.effort == "quick" else LADDER
     return plan.rungs(scope.horizons, rungs, min(max(LADDER[-1], 100 * scope.horizons[0]), LARGEST_T))
-
-
-def stretched(patterns: Patterns, old: int, new: int) -> Patterns:
-    """Patterns for another horizon, once for each of `POWERS`. The longest phase takes the rounds that are left."""
-    copies = patterns.take(np.repeat(np.arange(len(patterns)), len(POWERS)))
-    factor = (new / old) ** np.tile(POWERS, len(patterns))[:, None]
-    lengths = np.diff(np.sort(np.rint(copies.cuts * old)), prepend=0, append=old)
-    longest = np.arange(lengths.shape[1]) == np.argmax(lengths, axis=1)[:, None]
-    # An even change, so that alternations stay in step.
-    lengths = np.where(longest, 0, lengths + 2 * np.trunc(lengths * (factor - 1) / 2))
-    lengths += longest * np.maximum(new - lengths.sum(axis=1, keepdims=True), 0)
-    holds = np.where(copies.holds > 2, np.ceil(copies.holds * factor[:, :, None]), copies.holds).astype(int)
-    return replace(copies, holds=holds, cuts=np.minimum(np.cumsum(lengths, axis=1)[:, :-1] / new, 1))
 
 
 class Ascent(Hunt):
@@ -133,7 +117,7 @@ class Ascent(Hunt):
         key, candidate = self.culprit
         self.failure = shrink.simplest(self.cells[key].arena, candidate, self.failure)
 
-    def run(self, advisory: bool = False) -> "Ascent":
+    def run(self, advisory: bool = False, proved: object = None) -> "Ascent":
         seconds = self.effort.seconds * max(1, len(self.cases) / 2) ** 0.7
         self._ascend(seconds)
         # A pattern that was found late must count at the shorter horizons too, or it would look like growth.

@@ -42,8 +42,7 @@ def beam(arena: Arena, rng: np.random.Generator, guide: Candidate, seconds: floa
     rollout, T, sides = arena.rollout, arena.T, arena.objective.sides
     if rollout is None or rollout.runs or arena.scene.as_run or arena.objective.comparator.needs:
         return []
-    fixed_cost = 2e-4 + 2.5e-6 * (len(sides.program.nodes) + len(rollout.peek.program.nodes))
-    each = 8e-8 + 8e-10 * (sides.cost + rollout.peek.cost + rollout.loop.cost)
+    fixed_cost, each = 3.5e-4, 1.5e-7 + 3e-10 * (sides.cost + rollout.peek.cost + rollout.loop.cost)
     lanes_a_round = (seconds / max(T, 1) - fixed_cost) / each
     corners = arena.alphabet.corners(int(lanes_a_round / 32))
     letters = arena.alphabet.random(rng, RANDOM_LETTERS) if corners is None else corners

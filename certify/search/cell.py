@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from certify.search import moves
+from certify.search.plan import K
 from certify.search.arena import Arena, Candidate
 from certify.search.beam import beam
-from certify.search.patterns import Patterns, evolve_patterns
-from certify.search.polish import polish
+from certify.search.gradients import drift, polish
+from certify.search.patterns import Patterns, evolve_patterns, stretched
 from certify.search.rollout import Batch
 from certify.search.score import INVALID, UNMET
 from certify.search.shrink import resized
@@ -24,6 +25,7 @@ class Cell:
     best: list[Candidate] = field(default_factory=list)
     patterns: Patterns | None = None
     exhaustive: bool = False  # whether every sequence of corners was tried
+    waiting: list[Batch] = field(default_factory=list)  # scored together, since each batch has its overhead
 
     def __post_init__(self) -> None:
         case = zlib.crc32(str(sorted(map(str, self.arena.scene.known.items()))).encode())
@@ -48,50 +50,59 @@ class Cell:
             return
         if source.alphabet.blocks.keys() != arena.alphabet.blocks.keys():
             return
-        lanes = arena.lanes_for(0, 32)
-        genes, letters = (
-            arena.genes.sources(source.genes, rng, lanes),
-            arena.alphabet.sources(source.alphabet, rng, lanes),
-        )
-        lead = other.best[0]
-        if other.patterns:
-            old = other.patterns.take(np.arange(lanes) % min(len(other.patterns), 4))
-            carried = replace(old, genes=_moved(old.genes, genes), letters=_moved(old.letters, letters[:, None, None]))
-            self.patterns = carried if self.patterns is None else self.patterns.join(carried)
-        if arena.T <= 1000:
-            index = resized(len(lead.rows), arena.T, rng, lanes)
-            batch = Batch.dense(_moved(lead.genes[None], genes), _moved(lead.rows[index], letters[:, None]))
-            self.keep(moves.best_of(arena, batch))
+        lanes, lead = arena.lanes_for(0, 24), other.best[0]
+        patterns = other.patterns and other.patterns.take(np.arange(min(len(other.patterns), 4)))
+        if patterns and source.T != arena.T:
+            patterns = stretched(patterns, source.T, arena.T)
+        index = resized(source.T, arena.T, rng, lanes if arena.T <= 1000 else 0)
+        batch = Batch.of(lead.genes[None].repeat(len(index), 0), lead.rows, index)
+        if source.d != arena.d:
+            genes = arena.genes.sources(source.genes, rng, lanes)
+            letters = arena.alphabet.sources(source.alphabet, rng, lanes)
+            batch = Batch.dense(_moved(lead.genes[None], genes[: len(index)]), _moved(lead.rows.take(index, 0), letters[: len(index)]))
+            if patterns:
+                patterns = patterns.take(np.arange(lanes) % len(patterns))
+                patterns = replace(patterns, genes=_moved(patterns.genes, genes), letters=_moved(patterns.letters, letters))
+        if patterns:
+            self.patterns = self.patterns.join(patterns) if self.patterns else patterns
+        self.waiting += [batch] if len(index) else []
+
+    def score_waiting(self) -> None:
+        if self.waiting:
+            self.best, self.waiting = moves.best_of(self.arena, Batch.join(self.waiting), self.best), []
 
     def explore(self, seconds: float) -> None:
         arena, rng, seconds = self.arena, self.rng, seconds * (AS_RUN_PATIENCE if self.arena.scene.as_run else 1)
         stop = arena.tally.seconds + seconds
-        if not self.exhaustive and (everything := moves.exhaustive(arena, arena.lanes_for(seconds, 20_000))):
+        if not self.exhaustive and (everything := moves.exhaustive(arena, arena.lanes_for(3 * seconds, 20_000))):
             self.exhaustive = True
-            self.keep(moves.best_of(arena, everything))
+            self.waiting.append(everything)
         if arena.T <= 1000 or not self.patterns:
             lanes = arena.lanes_for((0.3 if arena.T <= SHORT else 0.05) * seconds, 4096)
-            self.keep(moves.best_of(arena, moves.random_sequences(arena, rng, lanes)))
+            self.waiting.append(moves.random_sequences(arena, rng, lanes))
+        self.score_waiting()
         if arena.T > SHORT and self.score < INVALID:
-            found, self.patterns = evolve_patterns(
-                arena, rng, seconds * (0.5 if arena.T <= 50 else 0.85), self.patterns
-            )
+            found, self.patterns = evolve_patterns(arena, rng, seconds * (0.5 if arena.T <= 50 else K('pat',0.7)), self.patterns)
             self.keep(found)
         if self.score < INVALID:
             self.best = moves.climb(arena, rng, self.best, stop - arena.tally.seconds)
 
     def refine(self, seconds: float) -> None:
-        arena = self.arena
-        self.explore((1 if arena.scene.as_run else 0.5) * seconds)  # untraced code has no beam and no gradient
+        """What one method leaves of its share goes to the last."""
+        arena, rng = self.arena, self.rng
+        stop, long = arena.tally.seconds + seconds, arena.T * arena.alphabet.size > 100
+        self.explore((1 if arena.scene.as_run else K('ex',0.45)) * seconds)  # untraced code has no beam and no gradient
         if UNMET < self.score < INVALID:
-            self.keep(beam(arena, self.rng, self.best[0], 0.25 * seconds))
-        self.best = moves.climb(arena, self.rng, self.best, 0.1 * seconds)
-        if UNMET < self.score < INVALID:
-            stop = arena.tally.seconds + 0.25 * seconds
-            for candidate in self.best[:3]:
-                self.keep([polish(arena, candidate, stop - arena.tally.seconds)])
+            self.keep(beam(arena, rng, self.best[0], K('beam',0.2) * seconds))
+        if UNMET < self.score < INVALID and long:
+            self.keep(drift(arena, rng, self.best[0], K('drift',0.3) * seconds))
+        self.best = moves.climb(arena, rng, self.best, K('climb',0.15) * seconds)
+        for candidate in self.best[:3] if UNMET < self.score < INVALID else ():
+            self.keep(polish(arena, candidate, max(stop - arena.tally.seconds, 0.1 * seconds) / (1 + long)))
 
 
 def _moved(points: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """Points of another alphabet in this one. The source -1 means 0."""
-    return np.take_along_axis(points, np.maximum(sources, 0), axis=-1) * (sources >= 0)
+    """Points of another alphabet in this one, by one row of `sources` a lane. The source -1 means 0."""
+    padded = np.concatenate([points, np.zeros((*points.shape[:-1], 1))], axis=-1)
+    moved = [padded[lane % len(points)].take(row, axis=-1) for lane, row in enumerate(sources)]
+    return np.array(moved).reshape(len(sources), *points.shape[1:-1], sources.shape[1])

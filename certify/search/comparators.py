@@ -30,17 +30,23 @@ class Anchored(Comparator):
     """The genes choose an anchor near which the best u tends to be, and the gradient moves u from there."""
 
     def __init__(self, scene: Scene) -> None:
-        self.domain = domain = scene.sets.domain
+        self.scene, domain = scene, scene.sets.domain
         self.blocks = anchors(scene) | {"nudge": Block(domain.shape[0], domain.shape[0], ())}
 
     def trace(self, genes: Mapping[str, Traced]) -> dict[str, Traced]:
-        domain, anchor, reach = self.domain, genes["anchor"][0], genes["reach"][0]
+        key = ("anchored", genes["nudge"].node)  # the same at every horizon
+        if key not in self.scene.made:
+            self.scene.made[key] = self._point(genes).node
+        return {"u": Traced(self.scene.made[key])}
+
+    def _point(self, genes: Mapping[str, Traced]) -> Traced:
+        domain, anchor, reach = self.scene.sets.domain, genes["anchor"][0], genes["reach"][0]
         pull = variable("sum.g", domain.shape)
         greedy = toward(domain.start, domain.linear_min(pull) if domain.bounded else -pull, reach, domain.bounded)
         played = where(anchor < 0.4, variable("last.w", domain.shape), variable("sum.w", domain.shape) / variable("T"))
         u = where(anchor <= 0, greedy, where(anchor < 0.7, played, domain.place(genes["free"])))
         scale = domain.size if domain.bounded else abs(u).max() + 1e-6
-        return {"u": domain.retract(u + scale * genes["nudge"])}
+        return domain.retract(u + scale * genes["nudge"])
 
 
 class Fitted(Anchored):
@@ -48,7 +54,7 @@ class Fitted(Anchored):
 
     def __init__(self, scene: Scene, game: Game) -> None:
         super().__init__(scene)
-        self.scene, self.game = scene, game
+        self.game = game
 
     @cached_property
     def referee(self) -> Referee:

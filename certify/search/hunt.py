@@ -1,5 +1,7 @@
 """The order of a search over a statement's whole scope."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
 from certify.model.errors import InputError
@@ -7,6 +9,7 @@ from certify.model.scope import LARGEST_D, LARGEST_RUN, LARGEST_T, Scope
 from certify.search import further, plan, shrink
 from certify.search.arena import Candidate
 from certify.search.cell import Cell
+from certify.search.plan import K
 from certify.search.score import INVALID
 from certify.search.survey import Key, Survey
 from certify.trace.errors import Untraceable
@@ -32,19 +35,23 @@ class Hunt(Survey):
             raise InputError(f"T times d is beyond the limit of {LARGEST_RUN:,}; narrow horizons or dims")
         self.follows = horizons is None and self.effort.furthest > 0
         self.swept: set[int] = set()  # horizons at which only the best sequences of other horizons were tried
+        self.settled = False  # whether a proof cut the search short
         self.tightest: Finding | None = None
 
     @property
     def _invalid(self) -> bool:
         return self.failure is not None and self.failure.outcome == "invalid"
 
+    def _shares(self, power: float) -> dict[int, float]:
+        total = sum((T + 3) ** power for T in self.horizons)
+        return {T: (T + 3) ** power / total for T in self.horizons}
+
     def _survey(self, seconds: float) -> None:
         """Short horizons come first, since most mistakes show there. At long ones the closest calls so far get most
         of the time; untraced code is so slow that only they get any."""
-        weights = np.array([(T + 3) ** 0.35 for T in self.horizons])
         pairs = [(d, case) for d in self.dims for case in range(len(self.cases))]
         skipped = plan.skipped_in_high_dims(self.horizons)
-        for T, share in zip(self.horizons, weights / weights.sum(), strict=True):
+        for T, share in self._shares(K("sw",0.25)).items():
             shares = {pair: 1.0 for pair in pairs if pair[0] <= self.dims[:3][-1] or T not in skipped}
             if T > 20 and self.cells:
                 ranked = sorted(shares, key=lambda pair: -np.round(self._latest(*pair), 6))
@@ -64,18 +71,40 @@ class Hunt(Survey):
         """After a refutation the search goes on only to advise on the repair."""
         return 0.5 if self.failure else 1
 
-    def _refine(self, seconds: float) -> None:
-        """The closest call, the closest at the longest horizon, and the closest that is not a plain equality, which
-        may hide a violation elsewhere."""
-        ranked = sorted(self.cells, key=lambda key: (-np.round(self.cells[key].score, 9), key))
-        longest = [key for key in ranked if key[0] == self.horizons[-1]]
-        unequal = [key for key in ranked if self.cells[key].score < 1 - 1e-6]
-        chosen = list(dict.fromkeys([ranked[0], *longest[:1], *unequal[:1], *ranked]))[: self.effort.refined]
-        # Refining gains a few percent, which matters little for a call that is not close.
-        close = [key for key in chosen[1:] if not self.failure and self.cells[key].score > 0.8]
-        for key in (chosen[0], *close):
-            self.cells[key].refine(seconds / len(chosen))
-            self.review(key, seconds / len(chosen))
+    def _improve(self, key: Key, seconds: float) -> None:
+        self.learn(key)
+        self.cells[key].refine(seconds)
+        self.review(key, seconds)
+
+    def _ranked(self, keys: Iterable[Key]) -> list[Key]:
+        """The closest calls first. A large cell is further from its worst case, so it gets some credit. A plain
+        equality comes last: it cannot be improved unless the statement fails, and it may hide a failure elsewhere."""
+        score = lambda key: np.round(self.cells[key].score, 9)
+        promise = lambda key: score(key) + K("credit",0.004) * np.log(1 + key[0] * key[1]) * min(abs(score(key)), 1)
+        return sorted(keys, key=lambda key: (abs(score(key) - 1) < 1e-6, -promise(key), key))
+
+    def _ladder(self, seconds: float) -> None:
+        """A second pass over the horizons, with the closest calls alone. What a short run teaches is cheap."""
+        before: list[Key] = []
+        for T, share in self._shares(K("lw",0.3)).items():
+            here = self._ranked(key for key in self.cells if key[0] == T and key[1] in self.dims)
+            carried = [key for key in here if key[1:] in (other[1:] for other in before[:1])]
+            chosen = list(dict.fromkeys([*here[:1], *carried, *here]))[: 1 if T > 100 else int(K("n1",2))]
+            if T > 100 and carried: chosen = list(dict.fromkeys([*carried, *here[:1]]))
+            for key in chosen if not self.failure else ():
+                self._improve(key, seconds * share / len(chosen))
+            before = self._ranked(chosen)
+
+    def _race(self, seconds: float) -> None:
+        """Fewer and fewer of the closest calls get more and more time. The highest score always takes part."""
+        if not self.failure and len(self.horizons) > 1:
+            self._ladder(K("r1",0.45) * seconds)
+        for places, share in ((self.effort.refined, K("r2",0.25)), (1, K("r3",0.3))):
+            highest = min(self.cells, key=lambda key: (-np.round(self.cells[key].score, 9), key))
+            ranked = self._ranked(self.cells)
+            chosen = list(dict.fromkeys([highest, *ranked] if places > 1 or self.failure else ranked))[:places]
+            for key in chosen[: 1 if self.failure else None]:
+                self._improve(key, share * seconds / len(chosen))
 
     def _fewest(self, origin: Key, lead: Candidate, axis: int, seconds: float) -> None:
         """Lower the horizon (axis 0) or the dimension (axis 1) of a suspect by bisection in floats. The exact core
@@ -87,6 +116,7 @@ class Hunt(Survey):
         def fails(value: int) -> bool:
             cell = self.cell(*key_of(value))
             cell.inherit(suspects[min(suspects)])
+            cell.score_waiting()
             found = lambda: "play" in cell.arena.tally.odd if undefined else cell.score > 1
             if not found():
                 cell.explore(seconds)
@@ -113,19 +143,23 @@ class Hunt(Survey):
         assert self.failure
         self.failure = shrink.simplest(self.cells[key].arena, candidate, self.failure)
 
-    def run(self, advisory: bool = False) -> "Hunt":
+    def run(self, advisory: bool = False, proved: Callable[["Hunt"], bool] | None = None) -> "Hunt":
+        """`proved` is asked once the plan's sizes have shown no failure. If so, other sizes need no search."""
         self.advisory = advisory
         seconds = self.effort.seconds * (1 if self.horizons[-1] else 0.4) * max(1, len(self.cases) / 2) ** 0.7
-        self._survey((0.65 if len(self.horizons) * len(self.dims) > 3 else 0.3) * seconds)
+        self._survey((K("survey",0.35) if len(self.horizons) * len(self.dims) > 3 else 0.3) * seconds)
+        self.settled = not self.failure and proved is not None and proved(self)
+        follows = self.follows and not self.settled
         if not self._invalid:
-            if self.follows and not self.failure:
+            if follows and not self.failure:
                 further.between_dims(self, self.dims, self.horizons)
                 self.swept = further.between_horizons(self, self.horizons, 0.1 * seconds)
-            self._refine(self._share * (0.35 if len(self.cells) > 3 else 1.2) * seconds)
+            if not (self.settled and max(cell.score for cell in self.cells.values()) > 1 - 1e-6):
+                self._race(self._share * (K("race",0.65) if len(self.cells) > 3 else 1.8) * seconds)
             self.tightest = self.worst(list(self.cells.values()))
         shortened = False
-        if self.follows and not self.failure:
-            if far := further.beyond_horizons(self, self.horizons, self.effort.furthest, 0.15 * seconds):
+        if follows and not self.failure:
+            if far := further.beyond_horizons(self, self.horizons, self.effort.furthest, 0.2 * seconds):
                 self._fewest(far, self.cells[far].best[0], 0, 0.02 * seconds)
                 shortened = self.failure is not None
             further.beyond_dims(self, self.dims, 0.1 * seconds)

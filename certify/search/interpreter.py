@@ -16,33 +16,38 @@ from certify.search.vectors import Emitter
 _DISPATCH = """
 begin:
   br label %fetch
-next:
-  %following = getelementptr i32, ptr %pc, i64 5
-  br label %fetch
 jump:
-  %words = mul i64 %field3, -5
-  %earlier = getelementptr i32, ptr %pc, i64 %words
+  %earlier = getelementptr i32, ptr %again.pc, i64 %again.back
   br label %fetch
 fetch:
-  %pc = phi ptr [%code, %begin], [%following, %next], [%earlier, %jump]
-  {fields}
-  switch i64 %field0, label %end [{cases}]
-{bodies}
+  %pc = phi ptr [%code, %begin], [%earlier, %jump], {returns}
+  %op = load i32, ptr %pc
+  switch i32 %op, label %end [{cases}]
+{handlers}
 """
-_FIELD = """%at{k} = getelementptr i32, ptr %pc, i64 {k}
-  %word{k} = load i32, ptr %at{k}
-  %field{k} = sext i32 %word{k} to i64
+# An array gives many instructions of one kind in a row. They skip the switch, which would cost more than they do.
+_NEXT = """
+{op}.next:
+  %{op}.following = getelementptr i32, ptr %{op}.pc, i64 5
+  %{op}.code = load i32, ptr %{op}.following
+  %{op}.same = icmp eq i32 %{op}.code, {code}
+  br i1 %{op}.same, label %do.{op}, label %fetch
 """
 
 
 def _handler(op: str) -> str:
     code = Emitter(f"{op}.")
-    target, *sources = (code.offset("%registers", f"%field{k}") for k in range(1, 5))
-    in_buffer = lambda k: code.offset(block_in(code, f"%field{k}"), code.emit(f"mul i64 %lanes, %field{k + 1}"))
+    code.lines.append(f"%{op}.pc = phi ptr [%pc, %fetch], [%{op}.following, %{op}.next]")
+    words = (code.emit(f"load i32, ptr {code.emit(f'getelementptr i32, ptr %{op}.pc, i64 {k}')}") for k in range(1, 5))
+    fields = [code.emit(f"sext i32 {word} to i64") for word in words]
+    target, *sources = (code.offset("%registers", field) for field in fields)
+    in_buffer = lambda buffer, entry: code.offset(block_in(code, buffer), code.emit(f"mul i64 %lanes, {entry}"))
     if op == "load":
-        sources[0] = in_buffer(2)
-    if op == "store":
-        target = in_buffer(3)
+        sources[0] = in_buffer(*fields[1:3])
+    elif op == "store":
+        target = in_buffer(*fields[2:])
+    elif op == "again":
+        code.lines.append(f"%again.back = mul i64 {fields[2]}, -5")
     before, code.lines, lane = code.lines, [], f"%do.{op}.i"
     args = [code.load(code.offset(source, lane)) for source in sources[: ARITY.get(op, 1)]]
     if op == "again":
@@ -50,15 +55,15 @@ def _handler(op: str) -> str:
     else:
         code.store(OPERATIONS[op](code, *args) if op in ARITY else args[0], code.offset(target, lane))
         code.lines.append(f"br label %do.{op}.more")
-    return over_lanes(f"do.{op}", before, code.lines, "next")
+    return over_lanes(f"do.{op}", before, code.lines, f"{op}.next") + _NEXT.format(op=op, code=CODES[op])
 
 
 @cache
 def interpreter() -> Any:
     ops = [op for op in NAMES if op != "end"]
-    cases = " ".join(f"i64 {CODES[op]}, label %do.{op}" for op in ops)
-    fields = "".join(_FIELD.format(k=k) for k in range(5))
-    return kernel(_DISPATCH.format(fields=fields, cases=cases, bodies="".join(map(_handler, ops))))
+    cases = " ".join(f"i32 {CODES[op]}, label %do.{op}" for op in ops)
+    returns = ", ".join(f"[%{op}.following, %{op}.next]" for op in ops)
+    return kernel(_DISPATCH.format(returns=returns, cases=cases, handlers="".join(map(_handler, ops))))
 
 
 def compiled(instructions: np.ndarray) -> Any:

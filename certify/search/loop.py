@@ -15,7 +15,7 @@ from certify.trace import floats
 
 CACHED = 32_768  # numbers in the registers of a block, so that they stay in the processor's cache
 WIDEST = 64  # lanes in a block
-HOT, LARGEST_COMPILED = 2_000_000, 2_000  # rounds times lanes; instructions
+HOT, LARGEST_COMPILED = 6_000_000, 1_000  # rounds times lanes; instructions
 LARGE = 40  # entries an operation, from which NumPy does as well in a single round
 
 
@@ -42,7 +42,11 @@ class Loop:
 
     def seconds(self, rounds: int, lanes: int) -> float:
         """A model of the time that a run takes. Budgets use it, not the clock, so that searches are repeatable."""
-        return 3e-5 + rounds * lanes * (self.cost * 1e-10 + 2e-9)
+        return 4e-5 + rounds * (lanes + 4) * (self.cost * 1.8e-10 + 2e-9)
+
+    def seconds_once(self, lanes: int) -> float:
+        # NumPy starts an inner loop for each entry.
+        return self.program.steps * 2.5e-6 + (lanes + 4) * self.cost * 2e-9 if self.large else 2 * self.seconds(1, lanes)
 
     @cached_property
     def _code(self) -> _Code:

@@ -13,7 +13,7 @@ ODDS = (0.3, 0.15, 0.1, 0.1, 0.15, 0.1, 0.1, 0.33)
 def best_of(arena: Arena, batch: Batch, known: list[Candidate] | None = None) -> list[Candidate]:
     """Score a batch, and merge its leaders with those known."""
     known = known or []
-    scores = np.r_[[candidate.score for candidate in known], arena.score(batch)]
+    scores = np.concatenate([[candidate.score for candidate in known], arena.score(batch)])
     return [
         known[k] if k < len(known) else arena.candidate(batch, k - len(known), scores[k])
         for k in leaders(scores, PARENTS)
@@ -33,9 +33,9 @@ def exhaustive(arena: Arena, most: int) -> Batch | None:
 def random_sequences(arena: Arena, rng: np.random.Generator, lanes: int) -> Batch:
     """Each lane draws its rounds from a few letters, or from many."""
     table = arena.alphabet.random(rng, 2 * lanes + 16)
-    table[1::2] = np.where(rng.random((lanes + 8, 1)) < 0.5, -table[::2], table[1::2])
-    width = rng.choice([1, 2, 2, 3, 4, 16], (lanes, 1))
-    index = 2 * np.c_[:lanes] + (width * rng.random((lanes, arena.T))).astype(np.int32)
+    table[1::4] = -table[:-1:4]
+    width = np.array([1, 2, 2, 3, 4, 16]).take(rng.integers(6, size=(lanes, 1)))
+    index = (2 * np.arange(lanes)[:, None] + width * rng.random((lanes, arena.T))).astype(np.int32)
     return Batch.of(arena.genes.random(rng, lanes), table, index)
 
 
@@ -48,21 +48,21 @@ def _rounds(rng: np.random.Generator, T: int, lanes: int) -> np.ndarray:
 def _change_rounds(arena: Arena, rng: np.random.Generator, batch: Batch, kind: np.ndarray) -> Batch:
     """Each lane makes the move of its `kind` around round a, with a second round b where it needs one."""
     T, table, index, lanes = arena.T, batch.table, batch.index, len(kind)
-    doing = lambda *moves: np.flatnonzero(np.isin(kind, moves))
+    doing = lambda *moves: np.nonzero(sum(1 << move for move in moves) >> kind & 1)[0]
     every, t = np.arange(lanes), np.arange(T, dtype=np.int32)
-    a, b = _rounds(rng, T, lanes), _rounds(rng, T, lanes)
+    a, b = _rounds(rng, T, 2 * lanes).reshape(2, lanes)
     after = np.minimum(a + 1, T - 1)
     at_a, at_b = index[every, a], index[every, b]
     # Two new letters a lane: a variant of the one at a, and a partner that makes up for the change or opposes it.
-    variant = arena.alphabet.vary(rng, table[at_a])
-    making_up = np.clip(table[index[every, after]] - variant + table[at_a], -1, 1)
+    variant = arena.alphabet.vary(rng, letter := table.take(at_a, axis=0))
+    making_up = np.minimum(np.maximum(table.take(index[every, after], axis=0) - variant + letter, -1), 1)
     partner = np.where(rng.random((lanes, 1)) < 0.6, making_up, -variant)
     new = len(table) + every
 
     k = doing(SHIFT, INSERT_ONE, INSERT_PAIR)  # take out one or two rounds at b, and close the gap towards a
     shift = (rng.integers(1, 3, len(k)) * np.sign(b - a)[k])[:, None]
     between = (t >= np.minimum(a, b)[k, None]) & (t <= np.maximum(a, b)[k, None])
-    index[k] = index[k, :1] + np.clip(t - shift * between, 0, T - 1)
+    index[k] = index[k, :1] + np.minimum(np.maximum(t - shift * between, 0), T - 1)
     k = doing(FILL)
     inside = (t >= a[k, None]) & (t < a[k, None] + (T + 1) ** rng.random((len(k), 1)))
     filling = np.where(rng.random((len(k), 1)) < 0.5, at_b[k, None], new[k, None] + lanes * (t % 2))
@@ -73,18 +73,19 @@ def _change_rounds(arena: Arena, rng: np.random.Generator, batch: Batch, kind: n
     index[k, a[k]] = new[k]
     k = doing(SWAP)
     index[k, a[k]], index[k, b[k]] = at_b[k], at_a[k]
-    return Batch.of(batch.genes, np.vstack([table, variant, partner]), index)
+    return Batch.of(batch.genes, np.concatenate([table, variant, partner]), index)
 
 
 def neighbours(arena: Arena, rng: np.random.Generator, parents: list[Candidate], lanes: int) -> Batch:
     """Each lane changes one of the parents a little, the better ones more often."""
     T, parent = arena.T, (len(parents) * rng.random(lanes) ** 2).astype(int)
     kind = np.searchsorted(np.cumsum(ODDS), rng.random(lanes) * sum(ODDS[: None if arena.genes.active else GENES]))
-    genes = np.array([candidate.genes for candidate in parents])[parent]
-    varied = np.flatnonzero((kind == GENES) | (rng.random(lanes) < 0.1) | (T == 0))
-    genes[varied] = arena.genes.vary(rng, genes[varied])
+    genes = np.array([candidate.genes for candidate in parents]).take(parent, axis=0)
+    if arena.genes.active:
+        varied = ((kind == GENES) | (rng.random(lanes) < 0.1) | (T == 0)).nonzero()[0]
+        genes[varied] = arena.genes.vary(rng, genes.take(varied, axis=0))
     index = (parent * T).astype(np.int32)[:, None] + np.arange(T, dtype=np.int32)
-    batch = Batch.of(genes, np.vstack([candidate.rows for candidate in parents]), index)
+    batch = Batch.of(genes, np.concatenate([candidate.rows for candidate in parents]), index)
     return _change_rounds(arena, rng, batch, kind) if T else batch
 
 

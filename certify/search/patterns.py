@@ -1,6 +1,6 @@
 """Structured sequences: a few phases, each repeating a short pattern. They find most worst cases at long horizons."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from certify.search.rollout import Batch
 
 PHASES, LETTERS = 4, 3
 PARENTS = 12
+POWERS = (1, 1 / 2, 0, 2 / 3)  # the short phases of a worst case tend to grow as one of these powers of T
 
 
 @dataclass
@@ -25,18 +26,17 @@ class Patterns:
         return len(self.genes)
 
     def take(self, lanes: np.ndarray) -> "Patterns":
-        return Patterns(*(getattr(self, part.name)[lanes] for part in fields(self)))
+        return Patterns(*(part.take(lanes, axis=0) for part in vars(self).values()))
 
     def join(self, other: "Patterns") -> "Patterns":
-        return Patterns(
-            *(np.concatenate([getattr(self, part.name), getattr(other, part.name)]) for part in fields(self))
-        )
+        return Patterns(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def batch(self, arena: Arena, T: int | np.ndarray) -> Batch:
         lanes, n, cycle = len(self), arena.alphabet.size, arena.alphabet.cycle
         horizons, rounds = np.broadcast_to(T, lanes), int(np.max(T))
-        starts = np.c_[np.zeros(lanes), np.sort(np.rint(self.cuts * horizons[:, None]))].astype(np.int32)
-        lengths = np.diff(starts, append=rounds).ravel()
+        edges = np.zeros((lanes, PHASES + 1), np.int32)
+        edges[:, 1:-1], edges[:, -1] = np.sort(np.rint(self.cuts * horizons[:, None])), rounds
+        starts, lengths = edges[:, :-1], (edges[:, 1:] - edges[:, :-1]).ravel()
         # One period of each phase is written out, and the rounds then point into those periods.
         turning = np.flatnonzero(self.turns.ravel())
         repeats = np.where(self.turns.ravel(), cycle, 1)
@@ -47,11 +47,24 @@ class Patterns:
         holds = np.minimum(self.holds.reshape(-1, LETTERS), np.maximum(lengths // repeats, 1)[:, None])
         periods = np.repeat(rows.ravel().astype(np.int32), holds[phase].ravel())
         sizes = (holds.sum(axis=1) * repeats).astype(np.int32)
-        spread = lambda values: np.repeat(values, lengths).reshape(lanes, rounds)
+        spread = lambda values: values.repeat(lengths).reshape(lanes, rounds)
         position = (np.arange(rounds, dtype=np.int32) - spread(starts.ravel())) % spread(sizes)
-        index = periods[position + spread(np.cumsum(sizes, dtype=np.int32) - sizes)]
+        index = periods.take(position + spread(np.cumsum(sizes, dtype=np.int32) - sizes))
         turned = self.letters.reshape(-1, LETTERS, n)[turning][:, :, arena.alphabet.turns].swapaxes(1, 2)
         return Batch(self.genes, np.vstack([self.letters.reshape(-1, n), turned.reshape(-1, n)]), index, horizons)
+
+
+def stretched(patterns: Patterns, old: int, new: int) -> Patterns:
+    """Patterns for another horizon, once for each of `POWERS`. The longest phase takes the rounds that are left."""
+    copies = patterns.take(np.repeat(np.arange(len(patterns)), len(POWERS)))
+    factor = (new / old) ** np.tile(POWERS, len(patterns))[:, None]
+    lengths = np.diff(np.sort(np.rint(copies.cuts * old)), prepend=0, append=old)
+    longest = np.arange(lengths.shape[1]) == np.argmax(lengths, axis=1)[:, None]
+    # An even change, so that alternations stay in step.
+    lengths = np.where(longest, 0, lengths + 2 * np.trunc(lengths * (factor - 1) / 2))
+    lengths += longest * np.maximum(new - lengths.sum(axis=1, keepdims=True), 0)
+    holds = np.where(copies.holds > 2, np.ceil(copies.holds * factor[:, :, None]), copies.holds).astype(int)
+    return replace(copies, holds=holds, cuts=np.minimum(np.cumsum(lengths, axis=1)[:, :-1] / new, 1))
 
 
 def _lengths(rng: np.random.Generator, T: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -59,11 +72,21 @@ def _lengths(rng: np.random.Generator, T: int, shape: tuple[int, ...]) -> np.nda
     return np.floor((T + 1) ** rng.random(shape))
 
 
+def _pick(rng: np.random.Generator, odds: list[float], shape: tuple[int, ...]) -> np.ndarray:
+    """As `rng.choice`, whose checks take ten times as long as its draws."""
+    ends = np.add.accumulate(odds)
+    return ends.searchsorted(rng.random(shape) * ends[-1])
+
+
+def _signs(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    return np.copysign(1, rng.random(shape) - 0.5)
+
+
 def _holds(rng: np.random.Generator, T: int, shape: tuple[int, ...]) -> np.ndarray:
     """Mostly one round each; sometimes uneven lengths; sometimes one length for all, which is a square wave."""
     holds = np.where(rng.random((*shape, LETTERS)) < 0.9, 1, _lengths(rng, T // 2, (*shape, LETTERS)))
     holds = np.where(rng.random((*shape, 1)) < 0.15, _lengths(rng, T // 2, (*shape, 1)), holds).astype(int)
-    return holds * (np.arange(LETTERS) <= rng.choice(LETTERS, (*shape, 1), p=[0.4, 0.5, 0.1]))
+    return holds * (np.arange(LETTERS) <= _pick(rng, [0.4, 0.5, 0.1], (*shape, 1)))
 
 
 def _turning_odds(arena: Arena) -> float:
@@ -76,7 +99,7 @@ def random_patterns(arena: Arena, rng: np.random.Generator, lanes: int) -> Patte
     T, shape = arena.T, (lanes, PHASES, LETTERS, 1)
     # Good sequences reuse a letter and its opposite across their phases.
     letters = arena.alphabet.random(rng, lanes * PHASES * LETTERS).reshape(lanes, PHASES, LETTERS, -1)
-    own = letters[:, :1, :1] * rng.choice([-1, 1], shape)
+    own = letters[:, :1, :1] * _signs(rng, shape)
     letters = np.where(rng.random(shape) < rng.choice([0.3, 1], (lanes, 1, 1, 1)), own, letters)
     letters[:, :, 1] = np.where(rng.random((lanes, PHASES, 1)) < 0.6, -letters[:, :, 0], letters[:, :, 1])
     kind, near = rng.random((lanes, PHASES - 1)), _lengths(rng, T, (lanes, PHASES - 1)) / T
@@ -92,22 +115,22 @@ def random_patterns(arena: Arena, rng: np.random.Generator, lanes: int) -> Patte
 def _vary(arena: Arena, rng: np.random.Generator, young: Patterns) -> Patterns:
     """Each lane gets one change, and often a second."""
     lanes, T = len(young), arena.T
-    odds = np.array([0.3, 0.2, 0.12, 0.08, 0.1, 0.02, 0.25 if arena.genes.active else 0])
-    kinds = rng.choice(len(odds), (2, lanes), p=odds / odds.sum())
+    odds = [0.3, 0.2, 0.12, 0.08, 0.1, 0.02, 0.25 if arena.genes.active else 0]
+    kinds = _pick(rng, odds, (2, lanes))
     kinds[1, rng.random(lanes) < 0.5] = -1
     move, letter, copy, hold, everywhere, turn, gene = (
-        np.flatnonzero((kinds == k).any(axis=0)) for k in range(len(odds))
+        row.nonzero()[0] for row in (kinds == np.arange(len(odds))[:, None, None]).any(axis=1)
     )
     phase, other = rng.integers(PHASES, size=(2, lanes))
-    slot, source = rng.choice(LETTERS, (2, lanes), p=[0.55, 0.35, 0.1])
+    slot, source = _pick(rng, [0.55, 0.35, 0.1], (2, lanes))
 
-    steps = _lengths(rng, T, (len(move), 1)) * rng.choice([-1, 1], (len(move), 1)) / T
+    steps = _lengths(rng, T, (len(move), 1)) * _signs(rng, (len(move), 1)) / T
     moved = np.arange(PHASES - 1) == phase[move, None] % (PHASES - 1)
     moved |= rng.random(moved.shape) < 0.2
     young.cuts[move] = np.sort(np.clip(young.cuts[move] + steps * moved, 0, 1))
     at = lambda which: (which, phase[which], slot[which])
     young.letters[at(letter)] = arena.alphabet.vary(rng, young.letters[at(letter)])
-    young.letters[at(copy)] = young.letters[copy, other[copy], source[copy]] * rng.choice([-1, 1], (len(copy), 1))
+    young.letters[at(copy)] = young.letters[copy, other[copy], source[copy]] * _signs(rng, (len(copy), 1))
     scaled = np.ceil(young.holds[hold, phase[hold]] * 2 ** rng.uniform(-1, 1, (len(hold), 1)))
     young.holds[hold, phase[hold]] = np.where(scaled[:, :1] > 2, scaled, _holds(rng, T, (len(hold),)))
     young.turns[turn, phase[turn]] ^= rng.random(len(turn)) < 8 * _turning_odds(arena)
@@ -132,10 +155,10 @@ def evolve_patterns(
         young = known.take(order[: max(lanes // 2, 2)]).join(young.take(np.arange(lanes // 2 if lanes < 32 else lanes)))
     parents, scores = young.take(np.arange(0)), np.empty(0)
     while True:
-        scores = np.r_[scores, arena.score(young.batch(arena, arena.T))]
+        scores = np.concatenate([scores, arena.score(young.batch(arena, arena.T))])
         best = leaders(scores, PARENTS)
         parents, scores = parents.join(young).take(best), scores[best]
         if not patience.lasts(scores[0]):
-            batch = parents.batch(arena, arena.T)
-            return [arena.candidate(batch, lane, scores[lane]) for lane in range(min(len(best), 4))], parents
+            batch = parents.take(np.arange(min(len(best), 4))).batch(arena, arena.T)
+            return [arena.candidate(batch, lane, scores[lane]) for lane in range(len(batch.T))], parents
         young = _vary(arena, rng, parents.take((len(parents) * rng.random(lanes) ** 2).astype(int)))

@@ -50,10 +50,10 @@ class Batch:
         return Batch(*map(np.concatenate, zip(*parts, strict=True)))
 
     def rows(self, lane: int) -> np.ndarray:
-        return self.table[self.index[lane, : self.T[lane]]]
+        return self.table.take(self.index[lane, : self.T[lane]], axis=0)
 
     def take(self, lanes: np.ndarray) -> "Batch":
-        return Batch(self.genes[lanes], self.table, self.index[lanes], self.T[lanes])
+        return Batch(self.genes.take(lanes, 0), self.table, self.index.take(lanes, 0), self.T[lanes])
 
 
 def pack(values: Mapping[str, Traced]) -> Array:

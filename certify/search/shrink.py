@@ -21,13 +21,17 @@ _CHOICES = ("given", "losses", "hints", "kinks", "comparator")
 
 
 def resized(old: int, T: int, rng: np.random.Generator, lanes: int) -> np.ndarray:
-    """Ways to pick T of `old` rounds: stretches are cut out, or repeated, at a few places."""
+    """Ways to pick T of `old` rounds: stretches are cut out, or repeated, at a few places; or the whole is
+    stretched evenly, in blocks that keep a short period."""
+    if old == T or not lanes:
+        return np.tile(np.arange(T, dtype=np.int32), (lanes, 1))
     places = np.sort(np.rint(np.clip(rng.uniform(-0.2, 1.2, (lanes, 3)), 0, 1) * T))
     shares = rng.dirichlet(np.full(3, 0.3), lanes)
     steps = 2 * np.floor(shares * (old - T) / 2)  # even, so that alternations stay in step
     steps[:, 2] += old - T - steps.sum(axis=1)
-    index = np.arange(T) + ((np.arange(T)[:, None] >= places[:, None]) * steps[:, None]).sum(axis=2)
-    index[0], index[1] = np.arange(T) * old // max(T, 1), np.arange(T)
+    index = np.arange(T) + ((np.arange(T) >= places[:, :, None]) * steps[:, :, None]).sum(axis=1)
+    period, t = np.array([1, 2, 3, 4, 6])[: lanes // 3, None], np.arange(T)
+    index[0], index[1 : 1 + len(period)] = t, t * old // max(T, 1) // period * period + t % period
     return np.clip(index, 0, old - 1).astype(np.int32)
 
 

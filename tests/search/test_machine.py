@@ -11,7 +11,7 @@ from certify.exact.program import ARITY, Node, Program
 from certify.model.scope import Options, scope_of
 from certify.search.arena import Arena
 from certify.search.loop import Loop
-from certify.search.polish import slopes
+from certify.search.gradients import slopes
 from certify.search.rollout import Batch
 from certify.trace import floats
 from certify.trace.running import play
@@ -103,10 +103,10 @@ def test_scores_are_those_of_the_plain_code(name):
 def test_gradients_match_finite_differences(name):
     arena, rng = arena_of(CLAIMS[name], 6, 3), np.random.default_rng(2)
     genes, rows = rng.uniform(-0.4, 0.4, (8, arena.genes.size)), rng.uniform(-0.5, 0.5, (8, 6, 3))
-    _, of_genes, of_rows = slopes(arena, genes, rows)
+    _, slope = slopes(arena, np.c_[genes, rows.reshape(8, -1)].T.copy())
     a, b, h = rng.standard_normal(genes.shape), rng.standard_normal(rows.shape), 1e-6
     ahead, behind = (arena.score(Batch.dense(genes + step * a, rows + step * b)) for step in (h, -h))
-    expected = (of_genes * a).sum(axis=1) + (of_rows * b).sum(axis=(1, 2))
+    expected = (slope.T * np.c_[a, b.reshape(8, -1)]).sum(axis=1)
     np.testing.assert_allclose((ahead - behind) / (2 * h), expected, rtol=1e-4, atol=1e-7)
 
 
