@@ -61,27 +61,36 @@ def coefficients(poly: Poly, k: int) -> list[Poly]:
     return found
 
 
+def _lowest_terms(field: "Field", top: Poly, bottom: Poly) -> tuple[Poly, Poly]:
+    """Roots that divide the denominator move up, and its leading coefficient becomes 1."""
+    if not bottom.is_constant():
+        for k in reversed(atoms_in(bottom)):
+            if field.atoms[k].square is not None and (bottom % generator(k)).is_zero():
+                top, bottom = field.reduce(top * generator(k)), field.reduce(bottom * generator(k))
+        common = top.gcd(bottom)
+        top, bottom = top / common, bottom / common
+        require(bottom.total_degree() <= MOST_DEGREE, "a formula is too large")
+    lead = bottom.leading_coefficient()
+    return top / lead, bottom / lead
+
+
 class Scalar:
     """`==` means identically equal. `<` and `<=` hold or fail over the whole range, or else raise `Unproved`."""
 
     __slots__ = ("field", "top", "bottom")
 
     def __init__(self, field: "Field", top: Poly, bottom: Poly = ONE) -> None:
-        top, bottom = field.reduce(top), field.reduce(bottom)
-        if not bottom.is_constant():
-            for k in reversed(atoms_in(bottom)):
-                if field.atoms[k].square is not None and (bottom % generator(k)).is_zero():
-                    top, bottom = field.reduce(top * generator(k)), field.reduce(bottom * generator(k))
-            common = top.gcd(bottom)
-            top, bottom = top / common, bottom / common
-            require(bottom.total_degree() <= MOST_DEGREE, "a formula is too large")
+        top = field.reduce(top)
+        if not bottom.is_one():
+            top, bottom = _lowest_terms(field, top, field.reduce(bottom))
         require(len(top) + len(bottom) <= MOST_TERMS and top.total_degree() <= MOST_DEGREE, "a formula is too large")
-        lead = bottom.leading_coefficient()
-        self.field, self.top, self.bottom = field, top / lead, bottom / lead
+        self.field, self.top, self.bottom = field, top, bottom
 
     def _binary(method: Any) -> Any:  # type: ignore[misc]
         def lifted(self: "Scalar", other: Any) -> Any:
-            known = isinstance(other, Scalar | int | Fraction | fmpq | fmpz)
+            if type(other) is Scalar:
+                return method(self, other)
+            known = isinstance(other, int | Fraction | fmpq | fmpz)
             return method(self, self.field.number(other)) if known else NotImplemented
 
         return lifted
@@ -117,7 +126,7 @@ class Scalar:
     __rsub__ = _binary(lambda self, other: other + -self)
     __rtruediv__ = _binary(lambda self, other: other / self)
     __lt__ = _binary(lambda self, other: not other <= self)
-    __eq__ = _binary(lambda self, other: not self - other)
+    __eq__ = _binary(lambda self, other: (self.top, self.bottom) == (other.top, other.bottom) or not self - other)
 
     def __neg__(self) -> "Scalar":
         return Scalar(self.field, -self.top, self.bottom)
@@ -130,7 +139,8 @@ class Scalar:
 
     @property
     def sign(self) -> Any:
-        return self.field.sign(self.top) * self.field.sign(self.bottom)
+        sign = self.field.sign(self.top)
+        return sign if self.bottom.is_one() else sign * self.field.sign(self.bottom)
 
     def at_least(self, other: Any) -> bool:
         """Whether that can be shown over the whole range."""

@@ -1,7 +1,9 @@
 """`Field`: the atoms of one calculation, and the functions that make new ones. Each checks that it is defined."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
+from functools import wraps
 from typing import Any
 
 from flint import arb, fmpq
@@ -24,11 +26,25 @@ from certify.exact.proofs.signs import UNKNOWN, Sign, sign_of
 MOST_SIGNS = 5000  # polynomials whose sign one field may work on
 
 
+def _remembered(function: Callable[["Field", Scalar], Scalar]) -> Callable[["Field", Scalar], Scalar]:
+    """A proof asks for the same few roots and logarithms again and again, and each takes many signs."""
+
+    @wraps(function)
+    def remembering(field: "Field", x: Scalar) -> Scalar:
+        key = function.__name__, str(x.top), str(x.bottom)
+        if key not in field._results:
+            field._results[key] = function(field, x)
+        return field._results[key]
+
+    return remembering
+
+
 class Field:
     def __init__(self) -> None:
         self.atoms: list[Atom] = []
         self._relations: list[Poly] = []  # r**2 - square for each root, the latest first
         self._signs: dict[str, Sign] = {}
+        self._results: dict[tuple[str, str, str], Scalar] = {}
 
     def number(self, value: Any) -> Scalar:
         if isinstance(value, Scalar):
@@ -97,6 +113,7 @@ class Field:
         text = f"sqrt{value}" if len(square) > 1 and str(value)[0] == "(" else f"sqrt({value})"
         return self._atom(Atom(text, value.sample.sqrt(), value.fixed, square=square, positive=value.sign.strict))
 
+    @_remembered
     def sqrt(self, x: Scalar) -> Scalar:
         """A product of roots of primes and of irreducible polynomials, so that equal roots are seen to be equal."""
         if not x:
@@ -115,6 +132,7 @@ class Field:
             result *= self._root(RING.constant(prime)) ** (power % 2) * int(prime) ** (power // 2)
         return result / constant.q
 
+    @_remembered
     def log(self, x: Scalar) -> Scalar:
         require(x.sign.positive, f"{x}, under a logarithm, may not be positive")
         if x == 1:

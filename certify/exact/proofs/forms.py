@@ -45,7 +45,7 @@ class Combination:
         return -self + other
 
     def same(self, other: Self) -> bool:
-        return self.terms.keys() == other.terms.keys() and not (self - other).terms
+        return self.terms.keys() == other.terms.keys() and all(x == other.terms[key] for key, x in self.terms.items())
 
 
 class Vector(Combination):

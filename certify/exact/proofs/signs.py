@@ -48,8 +48,8 @@ UNKNOWN, POSITIVE = Sign(), Sign(True, False, True)
 
 
 def sign_of(field: "Field", poly: Poly) -> Sign:
-    if field.is_fixed(poly):
-        value = poly.leading_coefficient() if poly.is_constant() else field.sample(poly)
+    if (rational := poly.is_constant()) or field.is_fixed(poly):
+        value = poly.leading_coefficient().p if rational else field.sample(poly)
         return Sign(bool(value >= 0), bool(value <= 0), bool(value > 0 or value < 0))
     constant, factors = poly.factor()
     sign = Sign(constant > 0, constant < 0, True)

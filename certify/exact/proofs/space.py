@@ -150,10 +150,12 @@ class Space:
 
     def _number_of(self, x: Vector) -> int:
         """Which of the points at which psi is used x is."""
-        require(self.inside(x), "the mirror map is used at a point that may be outside the domain")
         met = self._met["psi"]
-        met += [] if any(x.same(known) for known, _ in met) else [(x, None)]
-        return next(k for k, (known, _) in enumerate(met, 1) if x.same(known))
+        if number := next((k for k, (known, _) in enumerate(met, 1) if x.same(known)), None):
+            return number
+        require(self.inside(x), "the mirror map is used at a point that may be outside the domain")
+        met.append((x, None))
+        return len(met)
 
     def gradient(self, x: Vector) -> Vector:
         """The gradient of psi, up to a vector that is orthogonal to the differences of the domain's points."""
