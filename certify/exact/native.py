@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from certify.exact.numbers import ONE, OPERATIONS, Special, number, tame
+from certify.exact.numbers import ONE, OPERATIONS, ZERO, Special, number, tame
 from certify.exact.roots import enclose_root
 from certify.exact.scalars import Scalars
 
 _EXP, _BALL = np.frompyfunc(arb.exp, 1, 1), np.frompyfunc(arb, 1, 1)
-_ZERO = np.array(0, dtype=object)
+_ZERO, _TRUTH = np.array(0, dtype=object), np.array([ZERO, ONE], dtype=object)
+_TESTS = {"lt": np.less, "le": np.less_equal, "eq": np.equal}
 
 
 def _kinds(*arrays: np.ndarray) -> set[type]:
@@ -28,15 +29,19 @@ class Native(Scalars):
         self._functions |= {"add": np.add, "sub": np.subtract, "mul": np.multiply, "neg": np.negative}
 
     def apply(self, op: str, *args: np.ndarray) -> np.ndarray:
-        if op in ("lt", "le") and Special not in _kinds(*args) and (args[0] < args[1]).all():
-            return np.full(np.broadcast(*args).shape, ONE, object)
-        if op in ("max", "min", "div", "exp", "abs") and Special not in (kinds := _kinds(*args)):
+        if op in (*_TESTS, "max", "min", "div", "exp", "abs") and Special not in (kinds := _kinds(*args)):
+            if op in _TESTS and kinds == {fmpq}:
+                return _TRUTH[_TESTS[op](*args).astype(int)]
+            if op in ("lt", "le") and (args[0] < args[1]).all():
+                return np.full(np.broadcast(*args).shape, ONE, object)
             if op in ("max", "min"):
                 return self._extreme(op, kinds == {fmpq}, *np.broadcast_arrays(*args))
             if op == "div" and (args[1] > _ZERO).all():
                 return args[0] / args[1]
             if op == "exp" and kinds == {arb}:
                 return _EXP(*args)
+            if op == "abs" and kinds == {fmpq}:
+                return abs(args[0])
             if op == "abs":
                 result, unsure = args[0].copy(), ~(args[0] > _ZERO)
                 result[unsure] = super().apply(op, result[unsure])

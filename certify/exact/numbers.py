@@ -73,9 +73,11 @@ def is_real(x: Number) -> bool:
 
 def sign(x: Number) -> int | None:
     """1, 0 or -1 where that is certain."""
-    if type(x) is Special:
+    if type(x) is fmpq:
+        x = x.p  # FLINT compares integers several times faster than rationals
+    elif type(x) is Special:
         return x.direction or None
-    if is_unknown(x):
+    elif type(x) is arb and not x.is_finite():
         return None
     return 1 if x > 0 else -1 if x < 0 else 0 if x == 0 else None
 
@@ -156,6 +158,8 @@ def _extreme(side: int) -> Callable[[Number, Number], Number]:
 
 
 def where(condition: Number, a: Number, b: Number) -> Number:
+    if type(condition) is fmpq:
+        return a if condition else b
     side = 1 if condition is UNDEFINED else sign(condition)
     return hull(a, b) if side is None else a if side else b
 
@@ -187,17 +191,18 @@ def square(x: Number) -> Number:
 
 
 def _rational_root(x: Number, n: int) -> Number | None:
-    p, q = x.p.root(n), x.q.root(n)
-    return fmpq(p, q) if p**n == x.p and q**n == x.q else None
+    top, bottom = x.p, x.q
+    return fmpq(p, q) if (p := top.root(n)) ** n == top and (q := bottom.root(n)) ** n == bottom else None
 
 
 def sqrt(x: Number) -> Number:
-    if sign(x) == -1 or type(x) is Special:
+    side = sign(x)
+    if side == -1 or type(x) is Special:
         return x if x is INFINITY else UNDEFINED
     exact = _rational_root(x, 2) if type(x) is fmpq else None
     if exact is not None:
         return exact
-    return arb(x).sqrt().nonnegative_part() if is_real(x) and x >= 0 else UNKNOWN
+    return arb(x).sqrt().nonnegative_part() if side or (is_real(x) and x >= 0) else UNKNOWN
 
 
 def exp(x: Number) -> Number:
@@ -244,17 +249,20 @@ def _integer_power(x: Number, n: fmpz) -> Number:
 def power(x: Number, y: Number) -> Number:
     if is_unknown(x) or is_unknown(y):
         return UNKNOWN
-    if sign(y) == 0 or (type(x) is not Special and x == 1):
+    if y == 0 or x == 1:
         return ONE
     if type(y) is arb and y.is_integer() and sign(x) == -1 and abs(y) < 2**64:
         y = fmpq(y.unique_fmpz())
     if type(y) is fmpq and y.q == 1 and y.p.bit_length() <= 64:
         return _integer_power(x, y.p)
-    if sign(x) == -1:
+    side = sign(x)
+    if side == 1 and type(x) is arb:
+        return exp(y * x.log())
+    if side == -1:
         return UNDEFINED if is_real(x) and is_real(y) and not arb(y).contains_integer() else UNKNOWN
     if type(x) is type(y) is fmpq and y.q <= 64 and (root := _rational_root(x, int(y.q))) is not None:
         return _integer_power(root, y.p) if y.p.bit_length() <= 64 else UNKNOWN
-    if type(x) is arb and sign(x) is None and x >= 0 and sign(y) == 1 and is_real(y):
+    if type(x) is arb and side is None and x >= 0 and sign(y) == 1 and is_real(y):
         top = power(x.upper(), y)  # increasing from 0
         return hull(ZERO, top).nonnegative_part() if is_real(top) else UNKNOWN
     return exp(y * log(x))

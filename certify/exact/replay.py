@@ -9,6 +9,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from itertools import chain, pairwise, repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -25,26 +26,31 @@ BLOCK_COST = 1_000_000  # scalars held at once
 
 
 class Tape(Scalars):
-    """A program unrolled into scalar instructions, which is quicker than arrays for one lane at a time."""
+    """A program unrolled into scalar instructions, which is quicker than arrays for one lane at a time.
+
+    Each scalar has a slot in `values`. The inputs come first, and constants are written once.
+    """
 
     def __init__(self, program: Program, inputs: list[str], outputs: list[str], arithmetic: Scalars) -> None:
         operations = {op: partial(self._record, function) for op, function in arithmetic.operations.items()}
-        super().__init__(operations, lambda value: self._record(partial(arithmetic.number, value)), arithmetic.solve)
+        super().__init__(operations, lambda value: self._slot(arithmetic.number(value)), arithmetic.solve)
         self.arithmetic = arithmetic
         self.instructions: list[tuple[Any, ...]] = []
-        self.width = 0
+        self.values: list[Any] = []
         slots = {}
         for name in inputs:
             node = program.nodes[program.inputs[name]]
-            slots[name] = np.arange(self.width, self.width + node.size).astype(object).reshape(*node.shape, 1)
-            self.width += node.size
+            slots[name] = np.array([self._slot() for _ in range(node.size)], object).reshape(*node.shape, 1)
         results = program.evaluate(slots, self)
         self.results = [slot for name in outputs for slot in results[name].ravel()]
 
+    def _slot(self, value: Any = None) -> int:
+        self.values.append(value)
+        return len(self.values) - 1
+
     def _record(self, function: Callable[..., Any], *slots: int) -> int:
-        # Most operations have two arguments, which are quicker to fetch by name.
-        self.instructions.append((function, *slots, None) if len(slots) == 2 else (function, 0, 0, slots))
-        return self.width + len(self.instructions) - 1
+        self.instructions.append((self._slot(), function, len(slots), slots[0], slots[-1], itemgetter(*slots)))
+        return len(self.values) - 1
 
     def root(self, function: Program, low: np.ndarray, high: np.ndarray, free: list[np.ndarray]) -> np.ndarray:
         args = [low, high, *free]
@@ -56,9 +62,14 @@ class Tape(Scalars):
 
         return np.array([self._record(solve, *(slot for arg in args for slot in arg.ravel()))], dtype=object)
 
-    def run(self, values: list[Any]) -> list[Any]:
-        for function, a, b, slots in self.instructions:
-            values.append(function(values[a], values[b]) if slots is None else function(*[values[k] for k in slots]))
+    def run(self, inputs: list[Any]) -> list[Any]:
+        values = self.values
+        values[: len(inputs)] = inputs
+        for slot, function, arity, a, b, fetch in self.instructions:
+            if arity == 2:
+                values[slot] = function(values[a], values[b])
+            else:
+                values[slot] = function(values[a]) if arity == 1 else function(*fetch(values))
         return [values[slot] for slot in self.results]
 
 

@@ -160,7 +160,7 @@ SCALARS = [*map(numbers.number, (0, 1, -2, Fraction(1, 3), math.inf, -math.inf, 
 SCALARS += [arb(0), arb(1), arb(-1), arb(0, 1), arb(1, 0.5), arb(1) / 3, arb(0, math.inf)]
 
 
-@pytest.mark.parametrize("op", ["add", "mul", "div", "max", "min", "exp", "abs", "lt", "le", "neg"])
+@pytest.mark.parametrize("op", ["add", "mul", "div", "max", "min", "exp", "abs", "lt", "le", "eq", "neg"])
 def test_native_loops_agree_with_the_scalar_functions(op):
     for entries in itertools.product(SCALARS, repeat=ARITY[op]):
         args = [np.array([entry], dtype=object) for entry in entries]
