@@ -71,8 +71,14 @@ def _upper(x: Any) -> float:
     )
 
 
+def roughly(values: Any) -> np.ndarray:
+    try:
+        return np.array(values, float)
+    except OverflowError:  # a rational beyond float64
+        return _entrywise(midpoint, float)(values)
+
+
 exactly = _entrywise(number)
-roughly = _entrywise(midpoint, float)
 real = _entrywise(is_real, bool)
 positive = _entrywise(lambda x: is_real(x) and x > 0, bool)
 at_most = _entrywise(_upper, float)

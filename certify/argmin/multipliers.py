@@ -3,7 +3,7 @@
 Floats propose each correction; the residual is then enclosed again, so every pass gains about 15 digits.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +15,7 @@ from certify.trace import floats
 
 BINDING = 1e4  # the weight of a row that makes the shares of a maximum add up to 1
 DENSE = 120  # with more rows than this, an iterative method takes over from the exact one
+TOGETHER = 20_000  # about how many entries of Jacobians are evaluated at once
 
 
 def _scaled(matrix: np.ndarray, target: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -40,6 +41,16 @@ def _least_squares(matrix: np.ndarray, target: np.ndarray, low: np.ndarray, high
     return np.nan_to_num(step)
 
 
+def _jacobians(argmin: Argmin, rough: lanes.Lanes, chosen: np.ndarray) -> Iterator[np.ndarray]:
+    """For each chosen lane, the slopes of the rows in the weights, with one line a weight."""
+    (rows,) = argmin.jacobian.shape("rows")
+    most = max(1, TOGETHER // rows**2)
+    for some in (chosen[k : k + most] for k in range(0, len(chosen), most)):
+        inputs = lanes.select(rough, some.repeat(rows) if len(some) > 1 else some)
+        slopes = floats.evaluate(argmin.jacobian, inputs | {"pick": np.tile(np.eye(rows), len(some))})["row"]
+        yield from np.split(lanes.widened(slopes, rows * len(some)), len(some), axis=1)
+
+
 def improved(argmin: Argmin, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
     """Better "weights" for each lane."""
     out = lanes.enclose(argmin.program("residual", "legal", "kink.active"), inputs)
@@ -48,10 +59,10 @@ def improved(argmin: Argmin, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
     rough = lanes.in_floats({**inputs, "weights": weights})
     ends = floats.evaluate(argmin.program("kink.low", "kink.high"), {})
     (rows,) = argmin.jacobian.shape("rows")
-    for lane in np.flatnonzero(active.any(axis=0) & lanes.real(weights).all(axis=0)):
+    chosen = np.flatnonzero(active.any(axis=0) & lanes.real(weights).all(axis=0))
+    for lane, slopes in zip(chosen, _jacobians(argmin, rough, chosen), strict=True):
         free = active[:, lane]
-        matrix = floats.evaluate(argmin.jacobian, lanes.select(rough, [lane]) | {"pick": np.eye(rows)})["row"]
-        matrix = lanes.widened(matrix, rows)[free].T
+        matrix = slopes[free].T
         matrix[len(residuals) :] *= (BINDING if rows <= DENSE else 1) * np.abs(matrix[: len(residuals)]).max()
         target = np.concatenate([-residuals[:, lane], np.zeros(rows - len(residuals))])
         low, high = (lanes.roughly(lanes.exactly(ends[end][free, 0]) - weights[free, lane]) for end in ends)

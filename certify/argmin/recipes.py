@@ -1,18 +1,14 @@
-"""The inputs on which an update is tried. Hypothesis draws and shrinks *recipes*: strings of bytes, in which smaller
+"""The inputs on which an update is tried. They are drawn and shrunk as *recipes*: strings of bytes, in which smaller
 bytes mean simpler numbers. Decoding them favours ties, zeros, boundaries and extreme scales."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from fractions import Fraction
+from decimal import Decimal
+from hashlib import shake_128
 from random import Random
 from typing import Any
-from unittest import mock
 
 import numpy as np
 from flint import ctx, fmpq
-from hypothesis import HealthCheck, Phase, Verbosity, find, settings, strategies
-from hypothesis.errors import NoSuchExample
-from hypothesis.internal.conjecture import providers
 
 from certify.argmin import lanes
 from certify.argmin.argmin import Argmin
@@ -28,14 +24,16 @@ SIMPLE = np.array([0, 1, -1, 0.5, -0.5, 2, 0.25, 0])
 SHRUNK = 10.0 ** -np.array([0, 0, 0, 0, 1, 3, 6, 9, 12, 30, 100, 300])
 SCALES = np.array([1, 1, 1, 1, 1, 1, 10, 0.1, 3, 1e3, 1e-3, 0.01, 1e6, 1e-6, 1e9, 1e-12])
 
+Boxes = dict[tuple[str, tuple[int, ...]], tuple[Program, Program]]
+
 
 def _entries(recipes: np.ndarray, size: int, constants: np.ndarray) -> np.ndarray:
     """One column of numbers for each column of bytes."""
     style, scale, _ = recipes[:HEADER]
     coarse, fine = recipes[HEADER::2], recipes[HEADER + 1 :: 2]
     if size > MOST_ENTRIES:
-        drawn = [np.random.default_rng(column).integers(256, size=(2, size)) for column in recipes[HEADER:].T]
-        coarse, fine = np.stack(drawn, axis=-1)
+        drawn = b"".join(shake_128(bytes(column)).digest(2 * size) for column in recipes[HEADER:].T.tolist())
+        coarse, fine = np.frombuffer(drawn, np.uint8).reshape(-1, size, 2).T.astype(int)
     pick = lambda table, index: table[index % len(table)]
     generic = ((coarse + 100) % 201 - 100) / 100 + fine / 1e5
     styles = [
@@ -60,25 +58,33 @@ def _guess(space: Set, raw: Any, placed: Any) -> Any:
 
 
 def _short(x: float, digits: int) -> Any:
-    return fmpq(*Fraction(f"{x:.{digits}g}").as_integer_ratio()) if np.isfinite(x) else fmpq(0)
+    return fmpq(*Decimal(f"{x:.{digits}g}").as_integer_ratio()) if np.isfinite(x) else fmpq(0)
 
 
 class Cookbook:
-    """Turns recipes into instances. The closed form's constants are among the numbers: branches hang on them."""
+    """Turns recipes into instances. The closed form's constants are among the numbers: branches hang on them.
 
-    def __init__(self, argmin: Argmin) -> None:
+    The trials of a statement share `boxes`: the programs of each box with fixed ends, by its name and shape.
+    """
+
+    def __init__(self, argmin: Argmin, boxes: Boxes) -> None:
         self.scene, self.programs = argmin.scene, {}
         with self.scene.tracing():
             for name, space in self.scene.spaces.items():
-                guess = _guess(space, variable(f"raw.{name}", (int(np.prod(space.shape)),)), variable("placed") > 0)
-                inside = {"retracted": space.retract(variable(f"point.{name}", space.shape)), "centre": space.start}
-                self.programs[name] = self.scene.program({"guess": guess}), _renamed(self.scene.program(inside), name)
+                self.programs[name] = boxes.get((name, space.shape)) or self._traced(name, space)
+                if isinstance(self.scene.scope.free[name.removeprefix("given.")], Box):
+                    boxes[name, space.shape] = self.programs[name]
         self.sizes = {
             name: int(np.prod(retraction.shape("retracted"))) for name, (_, retraction) in self.programs.items()
         }
         self.length = max(1, sum(HEADER + 2 * min(size, MOST_ENTRIES) for size in self.sizes.values()))
         written = (node.data[0] for node in argmin.program("output").nodes if node.op in ("const", "rounded"))
         self.constants = np.array(sorted({1.0, *(float(x) for x in written if 0 < abs(x) < 1e100)}))
+
+    def _traced(self, name: str, space: Set) -> tuple[Program, Program]:
+        guess = _guess(space, variable(f"raw.{name}", (int(np.prod(space.shape)),)), variable("placed") > 0)
+        inside = {"retracted": space.retract(variable(f"point.{name}", space.shape)), "centre": space.start}
+        return self.scene.program({"guess": guess}), _renamed(self.scene.program(inside), name)
 
     def _cook(self, recipes: list[bytes], place: Callable[[Program, np.ndarray, Lanes], np.ndarray]) -> Lanes:
         table = np.frombuffer(b"".join(recipes), np.uint8).reshape(len(recipes), -1).T.astype(int)
@@ -119,39 +125,7 @@ def _renamed(program: Program, name: str) -> Program:
     return Program(tuple(nodes), program.outputs)
 
 
-def _find(length: int, condition: Callable[[bytes], Any], count: int, seed: int) -> bytes | None:
-    options: dict[str, Any] = dict(database=None, deadline=None, verbosity=Verbosity.quiet, backend="hypothesis")
-    options |= dict(max_examples=count, phases=[Phase.generate, Phase.shrink], suppress_health_check=list(HealthCheck))
-    # Left alone, Hypothesis would draw on the constants of all loaded modules, and cache them in the working folder.
-    with mock.patch.object(providers, "_get_local_constants", providers.Constants), suppress(NoSuchExample):
-        strategy = strategies.binary(min_size=length, max_size=length)
-        return find(strategy, condition, settings=settings(derandomize=False, **options), random=Random(seed))
-    return None
-
-
 def draw(length: int, count: int, seed: int) -> list[bytes]:
     """The simplest recipe comes first, unless there are only a few."""
-    recipes: list[bytes] = []
-    _find(length, recipes.append, count + (count < 5), seed)
-    return recipes[-count:]
-
-
-def shrink(recipe: bytes, fails: Callable[[bytes], bool]) -> bytes:
-    """The simplest recipe that Hypothesis reaches, and that `fails` like this one.
-
-    Hypothesis only shrinks what it drew itself. So one draw with room to shrink stands for the recipe, byte by byte.
-    """
-    stand_in: list[int] = []
-
-    def meant(drawn: bytes) -> bytes:
-        return bytes(
-            own if new == old else min(new, own) for new, old, own in zip(drawn, stand_in, recipe, strict=True)
-        )
-
-    def condition(drawn: bytes) -> bool:
-        if not stand_in and sum(byte < 8 for byte in drawn) <= len(drawn) // 50:
-            stand_in.extend(drawn)
-        return bool(stand_in) and fails(meant(drawn))
-
-    simplest = _find(len(recipe), condition, 1000, 0)
-    return recipe if simplest is None else meant(simplest)
+    rng = Random(seed)
+    return [rng.randbytes(length) if k or count < 5 else bytes(length) for k in range(count)]

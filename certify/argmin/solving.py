@@ -99,7 +99,7 @@ class _Tensor:
 
 def _minimisers(problem: Any, builder: _Builder, count: int) -> Iterator[np.ndarray]:
     """Each solve starts afresh, so that no answer depends on the one before. A failure is nan."""
-    data = problem.get_problem_data(cp.CLARABEL, canon_backend=cp.CPP_CANON_BACKEND)[0]
+    data = problem.get_problem_data(cp.CLARABEL, canon_backend=cp.COO_CANON_BACKEND)[0]
     cone, (rows, size) = data["param_prob"], data["A"].shape
     parameters = np.ones((cone.total_param_size + 1, count))
     for parameter, values in builder.parameters.values():
@@ -107,7 +107,7 @@ def _minimisers(problem: Any, builder: _Builder, count: int) -> Iterator[np.ndar
             parameters[first : first + parameter.size] = values.reshape(-1, count, order="F")
     square = sparse.coo_array((size * size, len(parameters))) if cone.P is None else cone.P
     P, A = _Tensor(square, size, size, parameters, upper=True), _Tensor(-cone.A, max(rows, 1), size, parameters)
-    q, b = (cone.q @ parameters)[:size].T.tolist(), (sparse.csr_array(cone.A)[rows * size :] @ parameters).T.tolist()
+    q, b = (cone.q @ parameters)[:size].T.tolist(), (cone.A[rows * size :] @ parameters).T.tolist()
     settings, cones = clarabel.DefaultSettings(), dims_to_solver_cones(data["dims"])
     settings.verbose, settings.max_iter = False, 60
     first, shape = cone.var_id_to_col[builder.variable.id], builder.variable.shape

@@ -60,11 +60,13 @@ def _apart(a: np.ndarray, b: np.ndarray, extent: Any) -> np.ndarray:
 
 
 class Trial:
-    """`untraced` says why the closed form is run as it is, if it must be."""
+    """`untraced` says why the closed form is run as it is, if it must be. `boxes` is as for `Cookbook`."""
 
-    def __init__(self, scope: Scope, d: int, case: Mapping[str, Any], untraced: Untraceable | None = None) -> None:
+    def __init__(self, scope: Scope, d: int, case: Mapping[str, Any], boxes: recipes.Boxes | None = None) -> None:
         assert isinstance(scope.statement, Update)
-        self.scope, self.update, self.d, self.case, self.untraced = scope, scope.statement, d, case, untraced
+        self.scope, self.update, self.d, self.case = scope, scope.statement, d, case
+        self.boxes = {} if boxes is None else boxes
+        self.untraced: Untraceable | None = None
         names = sample(scope, d, case)
         if names is None:
             self.argmin = self._traced()
@@ -106,7 +108,7 @@ class Trial:
 
     @cached_property
     def cookbook(self) -> recipes.Cookbook:
-        return recipes.Cookbook(self.argmin)
+        return recipes.Cookbook(self.argmin, self.boxes)
 
     def _prepared(self, inputs: Lanes) -> tuple[Lanes, Lanes, Outputs]:
         """The instances, exactly and in floats, and what the code returns on them."""
@@ -184,6 +186,8 @@ class Trial:
 
     def shrunk(self, recipe: bytes, fault: Fault) -> Fault:
         """A simpler instance with a fault of the same verdict. Many recipes give one instance, which is tried once."""
+        from certify.argmin.shrinking import shrink  # Hypothesis is slow to import
+
         key = lambda recipe: b"".join(value.tobytes() for value in self.cookbook.rough([recipe]).values())
         faults: dict[bytes, Fault | None] = {key(recipe): fault}
         most = SHRINKS * 10 // max(self.d, 10)
@@ -194,7 +198,7 @@ class Trial:
             found = faults.get(instance)
             return found is not None and (found.kind == "undefined") == (fault.kind == "undefined")
 
-        return faults[key(recipes.shrink(recipe, fails))] or fault
+        return faults[key(shrink(recipe, fails))] or fault
 
     def is_faithful(self, fault: Fault) -> bool:
         """Whether the code as it is does on the witness what the trace does, or float64 explains the difference."""

@@ -39,6 +39,7 @@ def _trials(scope: Scope, tally: Tally) -> Iterator[tuple[Trial, int]]:
     """Smallest dimensions first, so that the first fault is in the fewest. Large ones get a few of the cases."""
     cases = list(scope.cases())
     costs: dict[int, int] = {}
+    boxes: recipes.Boxes = {}
     for d, count in _plan(scope).items():
         if len(costs) > 1:  # the cost grows as a power of d
             (a, at_a), (b, at_b) = list(costs.items())[-2:]
@@ -47,7 +48,7 @@ def _trials(scope: Scope, tally: Tally) -> Iterator[tuple[Trial, int]]:
                 return
         chosen = cases if len(costs) < 2 else (cases[d % len(cases) :] + cases)[: min(count, len(cases))]
         for case in chosen:
-            trial = Trial(scope, d, case)
+            trial = Trial(scope, d, case, boxes)
             costs[d] = max(costs.get(d, 1), trial.argmin.program("output", "value").cost)
             yield trial, max(count // len(chosen), min(count, 8))
 
