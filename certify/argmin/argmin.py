@@ -150,7 +150,7 @@ class Argmin:
         if isinstance(self.domain, Paths):  # a flow lies in the unit box, and the multipliers say the rest
             values["gap"] = values["shortfall"] + domains.descent(Box(0, 1), values["residual"], point, reach)
             self.needed = int(sizes[-1])
-        for name in ("active", "start", "low", "high"):
+        for name in ("active", "start", "low", "high", "ease"):
             spread = (np.broadcast_to(lift(getattr(each, name)), each.weight.shape) for each in self.kinks)
             values[f"kink.{name}"] = _flat(spread)
 

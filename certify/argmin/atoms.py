@@ -188,7 +188,8 @@ def _smooth_norm(x: Any, p: Any, axis: Any, keepdims: bool) -> Any:
     length = where(p < 1, np.nan, measure(y, p))
     active = np.broadcast_to(length <= variable("near"), y.shape)
     inside = lambda weight: weight / np.maximum(measure(weight, p / (p - 1)), 1)
-    at = kink(active, 0, _lowest_slope(x), _highest_slope(x), inside)
+    # A fit knows only the box around the dual ball, so it should leave to other kinks what they can take.
+    at = replace(kink(active, 0, _lowest_slope(x), _highest_slope(x), inside), ease=0.001)
     slope = where(active, at.weight, y / length if euclidean else np.sign(y) * (abs(y) / length) ** (p - 1))
     slack = where(length <= variable("near"), length - np.sum(at.weight * y, axis, keepdims=True), 0)
     shape = np.sum(np.zeros(y.shape), **along).shape

@@ -30,9 +30,11 @@ def _scaled(matrix: np.ndarray, target: np.ndarray, low: np.ndarray, high: np.nd
     return minimize(loss, np.zeros(len(low)), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x / lengths
 
 
-def _least_squares(matrix: np.ndarray, target: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def _least_squares(
+    matrix: np.ndarray, target: np.ndarray, low: np.ndarray, high: np.ndarray, ease: np.ndarray
+) -> np.ndarray:
     """The x from `low` to `high` with `matrix @ x` nearest to `target`."""
-    lengths, size, step = np.abs(matrix).max(axis=0), np.abs(target).max(), np.zeros(len(low))
+    lengths, size, step = np.abs(matrix).max(axis=0) / ease, np.abs(target).max(), np.zeros(len(low))
     moving = (lengths > 0) & (low < high)
     if size > 0 and moving.any() and np.isfinite(size + lengths.sum()):
         unit, matrix = size / lengths[moving], matrix[:, moving] / lengths[moving]
@@ -57,7 +59,7 @@ def improved(argmin: Argmin, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
     weights, count = out["legal"].copy(), lanes.count(inputs)
     residuals, active = lanes.roughly(out["residual"]).reshape(-1, count), lanes.positive(out["kink.active"])
     rough = lanes.in_floats({**inputs, "weights": weights})
-    ends = floats.evaluate(argmin.program("kink.low", "kink.high"), {})
+    *ends, ease = floats.evaluate(argmin.program("kink.low", "kink.high", "kink.ease"), {}).values()
     (rows,) = argmin.jacobian.shape("rows")
     chosen = np.flatnonzero(active.any(axis=0) & lanes.real(weights).all(axis=0))
     for lane, slopes in zip(chosen, _jacobians(argmin, rough, chosen), strict=True):
@@ -65,7 +67,7 @@ def improved(argmin: Argmin, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         matrix = slopes[free].T
         matrix[len(residuals) :] *= (BINDING if rows <= DENSE else 1) * np.abs(matrix[: len(residuals)]).max()
         target = np.concatenate([-residuals[:, lane], np.zeros(rows - len(residuals))])
-        low, high = (lanes.roughly(lanes.exactly(ends[end][free, 0]) - weights[free, lane]) for end in ends)
+        low, high = (lanes.roughly(lanes.exactly(end[free, 0]) - weights[free, lane]) for end in ends)
         with np.errstate(all="ignore"):
-            weights[free, lane] += lanes.exactly(_least_squares(matrix, target, low, high))
+            weights[free, lane] += lanes.exactly(_least_squares(matrix, target, low, high, ease[free, 0]))
     return weights

@@ -31,6 +31,7 @@ class Kink:
     """Where `active` holds, any slope from `low` to `high` that `legal` leaves alone is a subgradient.
 
     `weight` is the input that picks one, and `start` the first to try. `balance` is 0 if the weights add up rightly.
+    Where other kinks can do as well, a fit moves these weights only in proportion to `ease`.
     """
 
     weight: Traced
@@ -40,6 +41,7 @@ class Kink:
     high: Any
     legal: Any
     balance: Any = None
+    ease: float = 1
 
 
 def kink(
