@@ -89,7 +89,7 @@ class _Suspect:
 
     def _fitted(self, point: np.ndarray) -> tuple[Lanes, np.ndarray]:
         """The planes at a point with the smallest residual, and that residual in floats."""
-        planes, last = at_point(self.argmin, self.inputs, point, self.extent), np.inf
+        planes, last = at_point(self.argmin, self.inputs, point, self.extent), np.array(np.inf)
         for _ in range(PASSES):
             planes["weights"] = improved(self.argmin, planes)
             residual = lanes.enclose(self.argmin.program("residual"), planes)["residual"]
