@@ -1,5 +1,6 @@
 """Spread statements over processes."""
 
+import gc
 import os
 import signal
 import threading
@@ -21,6 +22,8 @@ from certify.model.scope import Options
 Task = Callable[[Entry, Options], Result]
 DIED = "the process that was checking it died"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
+# glibc would hand each batch's arrays back to the system, and fault them in again for the next.
+_ENVIRONMENT = _ONE_THREAD | {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 
 
 def check_entry(entry: Entry, options: Options) -> Result:
@@ -67,6 +70,14 @@ def _prepare_worker(parent: int) -> None:
         threading.Thread(target=follow, daemon=True).start()
 
 
+def _in_worker(task: Task, entry: Entry, options: Options) -> Result:
+    """What outlives a statement is mostly modules. Frozen, it is not scanned again at every collection."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
+    return task(entry, options)
+
+
 def run_apart(
     entries: Sequence[Entry], options: Options, jobs: int, task: Task
 ) -> Generator[tuple[Entry, Result | None], None, None]:
@@ -76,14 +87,14 @@ def run_apart(
     # loky replaces a worker that has grown, between two tasks. That loses nothing.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
-    start = lambda: ProcessPoolExecutor(1, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
+    start = lambda: ProcessPoolExecutor(1, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ENVIRONMENT)
     waiting, idle = deque(entries), [start() for _ in range(jobs)]
     busy: dict[Any, tuple[Entry, Any]] = {}
     try:
         while waiting or busy:
             while waiting and idle:
                 try:
-                    busy[idle[-1].submit(task, waiting[0], options)] = waiting[0], idle[-1]
+                    busy[idle[-1].submit(_in_worker, task, waiting[0], options)] = waiting[0], idle[-1]
                     del waiting[0], idle[-1]
                 except BrokenProcessPool:  # it died between two statements
                     idle[-1] = start()

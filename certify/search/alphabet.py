@@ -62,7 +62,9 @@ class Alphabet:
                 self.turns[:, first : first + block.dim] = (
                     first + (np.arange(block.dim) - np.c_[: self.cycle]) % block.dim
                 )
-        self._points, self._changes = (Stock(draw, 4096 // (self.size + 4)) for draw in (self._draw, self._draw_changes))
+        self._points, self._changes = (
+            Stock(draw, 4096 // (self.size + 4)) for draw in (self._draw, self._draw_changes)
+        )
 
     def corners(self, most: int, fine: bool = False) -> np.ndarray | None:
         """All points whose coordinates are at their levels (with `fine`, or 0), if there are at most `most`."""
@@ -94,6 +96,12 @@ class Alphabet:
 
     def random(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return self._points.take(rng, count)[0]
+
+    def spikes(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Points whose first vector sets one coordinate against all the others."""
+        points, dim = self.random(rng, count), next(iter(self.blocks.values())).dim
+        points[:, :dim] = np.where(np.arange(dim) == rng.integers(max(dim, 1), size=(count, 1)), -1, 1)
+        return points * np.where(rng.random((count, 1)) < 0.8, 1, -1)
 
     def _draw(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray]:
         """Draws are made with the lanes last, where NumPy's inner loops are long."""

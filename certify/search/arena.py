@@ -6,9 +6,9 @@ import numpy as np
 
 from certify.exact.game import named
 from certify.search import score
-from certify.search.vectors import WIDTH
 from certify.search.objective import Objective
 from certify.search.rollout import Batch
+from certify.search.vectors import WIDTH
 from certify.trace import floats
 from certify.trace.running import Instance, play
 from certify.trace.stage import Stage
@@ -30,13 +30,15 @@ class Candidate:
 
 @dataclass
 class Tally:
-    """What an arena has seen. `odd` keeps the first candidate whose "play", or whose "side", was undefined."""
+    """What an arena has seen. `odd` keeps the first candidate whose "play", or whose "side", was undefined. In a wary
+    arena it also keeps the one that played `furthest` "outside" the domain."""
 
     tried: int = 0
     scored: int = 0  # those that met the assumptions and had a value
     undefined: int = 0
     variety: set[float] = field(default_factory=set)  # marks of the first few different candidates that were scored
     seconds: float = 0.0  # by the cost model
+    furthest: float = 0.0
     odd: dict[str, Candidate] = field(default_factory=dict)
 
 
@@ -135,6 +137,11 @@ class Arena:
         for kind, lanes in (("play", undefined & broken), ("side", undefined & ~broken)):
             if kind not in self.tally.odd and lanes.any():
                 self.tally.odd[kind] = self.candidate(batch, int(np.argmax(lanes)), -np.inf)
+        if self.wary:  # rounding may have put these plays outside, and their score would hide every violation
+            outside = np.where((scores == score.INVALID) & ~undefined, worst, 0)
+            if outside.max() > self.tally.furthest:
+                self.tally.odd["outside"] = self.candidate(batch, int(np.argmax(outside)), -np.inf)
+            self.tally.furthest, undefined = max(self.tally.furthest, outside.max()), undefined | (outside > 0)
         self.tally.tried += len(scores)
         self.tally.scored += np.count_nonzero(met & ~undefined)
         if len(self.tally.variety) < VARIED:

@@ -7,9 +7,9 @@ With room for every state this is the exact dynamic programme; with little room 
 import numpy as np
 
 from certify.search.arena import Arena, Candidate
-from certify.search.vectors import WIDTH
 from certify.search.moves import best_of
 from certify.search.rollout import Batch
+from certify.search.vectors import WIDTH
 
 RANDOM_LETTERS, WIDEST = 16, 3000
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from certify.search import moves
-from certify.search.plan import K
 from certify.search.arena import Arena, Candidate
 from certify.search.beam import beam
 from certify.search.gradients import drift, polish
@@ -16,7 +15,7 @@ from certify.search.score import INVALID, UNMET
 from certify.search.shrink import resized
 
 SHORT = 6  # up to this horizon, sequences have no need of structure
-AS_RUN_PATIENCE = 5  # untraced code gets this many times as long
+AS_RUN_PATIENCE = 8  # untraced code gets this many times as long
 
 
 @dataclass(eq=False)
@@ -25,6 +24,7 @@ class Cell:
     best: list[Candidate] = field(default_factory=list)
     patterns: Patterns | None = None
     exhaustive: bool = False  # whether every sequence of corners was tried
+    gain: float = 0.0  # by how much the last refinement raised the score
     waiting: list[Batch] = field(default_factory=list)  # scored together, since each batch has its overhead
 
     def __post_init__(self) -> None:
@@ -59,10 +59,14 @@ class Cell:
         if source.d != arena.d:
             genes = arena.genes.sources(source.genes, rng, lanes)
             letters = arena.alphabet.sources(source.alphabet, rng, lanes)
-            batch = Batch.dense(_moved(lead.genes[None], genes[: len(index)]), _moved(lead.rows.take(index, 0), letters[: len(index)]))
+            batch = Batch.dense(
+                _moved(lead.genes[None], genes[: len(index)]), _moved(lead.rows.take(index, 0), letters[: len(index)])
+            )
             if patterns:
                 patterns = patterns.take(np.arange(lanes) % len(patterns))
-                patterns = replace(patterns, genes=_moved(patterns.genes, genes), letters=_moved(patterns.letters, letters))
+                patterns = replace(
+                    patterns, genes=_moved(patterns.genes, genes), letters=_moved(patterns.letters, letters)
+                )
         if patterns:
             self.patterns = self.patterns.join(patterns) if self.patterns else patterns
         self.waiting += [batch] if len(index) else []
@@ -71,34 +75,40 @@ class Cell:
         if self.waiting:
             self.best, self.waiting = moves.best_of(self.arena, Batch.join(self.waiting), self.best), []
 
-    def explore(self, seconds: float) -> None:
+    def explore(self, seconds: float, climbing: float = 0.3) -> None:
+        """`climbing` is the share for local changes in a long run; a short one needs little else."""
         arena, rng, seconds = self.arena, self.rng, seconds * (AS_RUN_PATIENCE if self.arena.scene.as_run else 1)
         stop = arena.tally.seconds + seconds
         if not self.exhaustive and (everything := moves.exhaustive(arena, arena.lanes_for(3 * seconds, 20_000))):
             self.exhaustive = True
             self.waiting.append(everything)
-        if arena.T <= 1000 or not self.patterns:
+        if arena.T <= 100 or not self.patterns:
             lanes = arena.lanes_for((0.3 if arena.T <= SHORT else 0.05) * seconds, 4096)
             self.waiting.append(moves.random_sequences(arena, rng, lanes))
         self.score_waiting()
         if arena.T > SHORT and self.score < INVALID:
-            found, self.patterns = evolve_patterns(arena, rng, seconds * (0.5 if arena.T <= 50 else K('pat',0.7)), self.patterns)
+            share = 0.5 if arena.T <= 50 else 1 - climbing
+            found, self.patterns = evolve_patterns(arena, rng, share * seconds, self.patterns)
             self.keep(found)
         if self.score < INVALID:
             self.best = moves.climb(arena, rng, self.best, stop - arena.tally.seconds)
 
     def refine(self, seconds: float) -> None:
-        """What one method leaves of its share goes to the last."""
+        """Structure first, then local changes. What one method leaves of its share goes to the next."""
         arena, rng = self.arena, self.rng
-        stop, long = arena.tally.seconds + seconds, arena.T * arena.alphabet.size > 100
-        self.explore((1 if arena.scene.as_run else K('ex',0.45)) * seconds)  # untraced code has no beam and no gradient
+        if arena.scene.as_run:  # it has no beam and no gradient
+            return self.explore(seconds)
+        start, long = arena.tally.seconds, arena.T * arena.alphabet.size > 100
+        until = lambda share: start + share * seconds - arena.tally.seconds
+        self.explore(0.4 * seconds, climbing=0.2)
         if UNMET < self.score < INVALID:
-            self.keep(beam(arena, rng, self.best[0], K('beam',0.2) * seconds))
+            self.keep(beam(arena, rng, self.best[0], until(0.55)))
         if UNMET < self.score < INVALID and long:
-            self.keep(drift(arena, rng, self.best[0], K('drift',0.3) * seconds))
-        self.best = moves.climb(arena, rng, self.best, K('climb',0.15) * seconds)
-        for candidate in self.best[:3] if UNMET < self.score < INVALID else ():
-            self.keep(polish(arena, candidate, max(stop - arena.tally.seconds, 0.1 * seconds) / (1 + long)))
+            self.keep(drift(arena, rng, self.best[0], until(0.8)))
+        self.best = moves.climb(arena, rng, self.best, until(0.95 if long else 0.7))
+        for candidate in self.best[: 1 if long else 3] if UNMET < self.score < INVALID else ():
+            self.keep(polish(arena, candidate, until(1)))
+        return None
 
 
 def _moved(points: np.ndarray, sources: np.ndarray) -> np.ndarray:

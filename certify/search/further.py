@@ -107,7 +107,7 @@ def beyond_horizons(survey: Survey, horizons: list[int], furthest: int, seconds:
             return None
         key = (T, *key[1:])
         survey.cell(*key).explore(seconds if climbing and cell.score < 0.97 else seconds / 4 if climbing else 0)
-        if survey.cells[key].score > 1:
+        if survey.cells[key].score > 1 + T * 1e-15:  # the rounding of T rounds adds up
             return key
         if not survey.cells[key].arena.tally.scored:  # float64 cannot follow this far
             del survey.cells[key]

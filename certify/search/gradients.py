@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from certify.search.arena import Arena, Candidate
-from certify.search.vectors import WIDTH
 from certify.search.moves import best_of
 from certify.search.rollout import Batch
+from certify.search.vectors import WIDTH
 from certify.trace.errors import Untraceable
 
 RESTART = 16  # steps of `drift`

@@ -9,8 +9,7 @@ from certify.model.scope import LARGEST_D, LARGEST_RUN, LARGEST_T, Scope
 from certify.search import further, plan, shrink
 from certify.search.arena import Candidate
 from certify.search.cell import Cell
-from certify.search.plan import K
-from certify.search.score import INVALID
+from certify.search.score import INVALID, UNMET
 from certify.search.survey import Key, Survey
 from certify.trace.errors import Untraceable
 from certify.trace.examine import Finding
@@ -51,7 +50,7 @@ class Hunt(Survey):
         of the time; untraced code is so slow that only they get any."""
         pairs = [(d, case) for d in self.dims for case in range(len(self.cases))]
         skipped = plan.skipped_in_high_dims(self.horizons)
-        for T, share in self._shares(K("sw",0.25)).items():
+        for T, share in self._shares(0.25).items():
             shares = {pair: 1.0 for pair in pairs if pair[0] <= self.dims[:3][-1] or T not in skipped}
             if T > 20 and self.cells:
                 ranked = sorted(shares, key=lambda pair: -np.round(self._latest(*pair), 6))
@@ -72,39 +71,44 @@ class Hunt(Survey):
         return 0.5 if self.failure else 1
 
     def _improve(self, key: Key, seconds: float) -> None:
+        cell, before = self.cells[key], self.cells[key].score
         self.learn(key)
-        self.cells[key].refine(seconds)
+        cell.refine(seconds)
+        cell.gain = cell.score - before if before > UNMET else 0
         self.review(key, seconds)
 
     def _ranked(self, keys: Iterable[Key]) -> list[Key]:
-        """The closest calls first. A large cell is further from its worst case, so it gets some credit. A plain
-        equality comes last: it cannot be improved unless the statement fails, and it may hide a failure elsewhere."""
-        score = lambda key: np.round(self.cells[key].score, 9)
-        promise = lambda key: score(key) + K("credit",0.004) * np.log(1 + key[0] * key[1]) * min(abs(score(key)), 1)
-        return sorted(keys, key=lambda key: (abs(score(key) - 1) < 1e-6, -promise(key), key))
+        """The most promising first: a cell gets credit for how little it has been searched. A plain equality comes
+        last, since it cannot be improved unless the statement fails, and it may hide a failure elsewhere."""
 
-    def _ladder(self, seconds: float) -> None:
-        """A second pass over the horizons, with the closest calls alone. What a short run teaches is cheap."""
-        before: list[Key] = []
-        for T, share in self._shares(K("lw",0.3)).items():
-            here = self._ranked(key for key in self.cells if key[0] == T and key[1] in self.dims)
-            carried = [key for key in here if key[1:] in (other[1:] for other in before[:1])]
-            chosen = list(dict.fromkeys([*here[:1], *carried, *here]))[: 1 if T > 100 else int(K("n1",2))]
-            if T > 100 and carried: chosen = list(dict.fromkeys([*carried, *here[:1]]))
-            for key in chosen if not self.failure else ():
-                self._improve(key, seconds * share / len(chosen))
-            before = self._ranked(chosen)
+        def promise(key: Key) -> tuple[bool, float]:
+            score, arena = np.round(self.cells[key].score, 9), self.cells[key].arena
+            unknown = min(arena.seconds(64) / (arena.tally.seconds + 1e-9), 1) ** 0.5
+            return abs(score - 1) > 1e-6, score + 0.5 * unknown * np.clip(min(1.02 - score, score), 0, 1)
+
+        return sorted(sorted(keys), key=promise, reverse=True)
 
     def _race(self, seconds: float) -> None:
-        """Fewer and fewer of the closest calls get more and more time. The highest score always takes part."""
-        if not self.failure and len(self.horizons) > 1:
-            self._ladder(K("r1",0.45) * seconds)
-        for places, share in ((self.effort.refined, K("r2",0.25)), (1, K("r3",0.3))):
+        """First a second look at each horizon, and at the lowest dimension of the longest, which is quick to search
+        and passes its findings upward. Then long turns for the most promising cells; the highest score gets one."""
+        planned = self._ranked(key for key in self.cells if key[0] in self.horizons and key[1] in self.dims)
+        entrants = {key[0]: key for key in reversed(planned)}
+        lowest = [key for key in planned if key[:2] == (self.horizons[-1], self.dims[0])]
+        weights = {key: (key[0] + 3) ** 0.4 for key in sorted({*entrants.values(), *lowest[:1]})}
+        for key, weight in weights.items() if len(weights) > 1 else ():
+            if not self.failure:
+                self._improve(key, 0.25 * seconds * weight / sum(weights.values()))
+        turns = self.effort.turns
+        for turn in range(1 if self.failure else turns):
             highest = min(self.cells, key=lambda key: (-np.round(self.cells[key].score, 9), key))
-            ranked = self._ranked(self.cells)
-            chosen = list(dict.fromkeys([highest, *ranked] if places > 1 or self.failure else ranked))[:places]
-            for key in chosen[: 1 if self.failure else None]:
-                self._improve(key, share * seconds / len(chosen))
+            key = highest if self.failure or turn == turns - 1 else self._ranked(self.cells)[0]
+            self._improve(key, 0.75 * seconds / turns)
+        # A call that is closing in on a violation is followed until it stops.
+        for _ in range(self.effort.turns if self.follows and not self.failure else 0):
+            key = self._ranked(self.cells)[0]
+            before = self.cells[key].score
+            if not self.failure and self.cells[key].gain > 0.2 * (1 - before) > 0:
+                self._improve(key, seconds / 2)
 
     def _fewest(self, origin: Key, lead: Candidate, axis: int, seconds: float) -> None:
         """Lower the horizon (axis 0) or the dimension (axis 1) of a suspect by bisection in floats. The exact core
@@ -117,7 +121,8 @@ class Hunt(Survey):
             cell = self.cell(*key_of(value))
             cell.inherit(suspects[min(suspects)])
             cell.score_waiting()
-            found = lambda: "play" in cell.arena.tally.odd if undefined else cell.score > 1
+            odd = lambda: cell.score >= INVALID or cell.arena.tally.odd.keys() - {"side"}
+            found = lambda: bool(odd()) if undefined else cell.score > 1
             if not found():
                 cell.explore(seconds)
             if not found() and cell.score > 0.98 and cell.arena.T <= 100:
@@ -147,7 +152,7 @@ class Hunt(Survey):
         """`proved` is asked once the plan's sizes have shown no failure. If so, other sizes need no search."""
         self.advisory = advisory
         seconds = self.effort.seconds * (1 if self.horizons[-1] else 0.4) * max(1, len(self.cases) / 2) ** 0.7
-        self._survey((K("survey",0.35) if len(self.horizons) * len(self.dims) > 3 else 0.3) * seconds)
+        self._survey((0.5 if len(self.horizons) * len(self.dims) > 3 else 0.3) * seconds)
         self.settled = not self.failure and proved is not None and proved(self)
         follows = self.follows and not self.settled
         if not self._invalid:
@@ -155,7 +160,7 @@ class Hunt(Survey):
                 further.between_dims(self, self.dims, self.horizons)
                 self.swept = further.between_horizons(self, self.horizons, 0.1 * seconds)
             if not (self.settled and max(cell.score for cell in self.cells.values()) > 1 - 1e-6):
-                self._race(self._share * (K("race",0.65) if len(self.cells) > 3 else 1.8) * seconds)
+                self._race(self._share * (0.65 if len(self.cells) > 3 else 1.8) * seconds)
             self.tightest = self.worst(list(self.cells.values()))
         shortened = False
         if follows and not self.failure:

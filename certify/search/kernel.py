@@ -103,7 +103,9 @@ def block_in(code: Emitter, buffer: str | int) -> str:
         code.emit(f"load {kind}, ptr {code.emit(f'getelementptr [2 x i64], ptr %buffers, i64 {buffer}, i64 {k}')}")
         for k, kind in enumerate(("ptr", "i64"))
     )
-    return code.offset(code.emit(f"getelementptr i8, ptr {base}, i64 {code.emit(f'mul i64 %step, {stride}')}"), "%first")
+    return code.offset(
+        code.emit(f"getelementptr i8, ptr {base}, i64 {code.emit(f'mul i64 %step, {stride}')}"), "%first"
+    )
 
 
 def kernel(one_round: str) -> Any:

@@ -46,7 +46,9 @@ class Loop:
 
     def seconds_once(self, lanes: int) -> float:
         # NumPy starts an inner loop for each entry.
-        return self.program.steps * 2.5e-6 + (lanes + 4) * self.cost * 2e-9 if self.large else 2 * self.seconds(1, lanes)
+        return (
+            self.program.steps * 2.5e-6 + (lanes + 4) * self.cost * 2e-9 if self.large else 2 * self.seconds(1, lanes)
+        )
 
     @cached_property
     def _code(self) -> _Code:
@@ -79,7 +81,9 @@ class Loop:
         gathered, source = letters is not None and self.names[0] == "row", (None, None, 0)
         if gathered:
             table, index = np.ascontiguousarray(letters[0], float), np.ascontiguousarray(letters[1], np.int32)
-            assert index.shape == (lanes, rounds) and table[0].size == self.program.nodes[self.program.inputs["row"]].size
+            assert (
+                index.shape == (lanes, rounds) and table[0].size == self.program.nodes[self.program.inputs["row"]].size
+            )
             source = (table.ctypes.data, index.ctypes.data, table.shape[1])
         addresses = np.zeros((len(self.names), 2), np.int64)
         for k in range(gathered, len(self.names)):

@@ -109,6 +109,15 @@ def random_patterns(arena: Arena, rng: np.random.Generator, lanes: int) -> Patte
     # One lane in four is a plain square wave from start to end, so that even a tiny search meets one.
     cuts[::4], letters[::4, 0, 1] = 1, -letters[::4, 0, 0]
     holds[::4, 0] = _lengths(rng, T, (len(holds[::4]), 1)) * (np.arange(LETTERS) < 2)
+    # One in two stalls with losses that cancel, and then pushes one way for about sqrt(T) rounds, as lower bounds do.
+    count = len(cuts[1::2])
+    cuts[1::2], letters[1::2, 0, 1] = (
+        np.maximum(1 - 2 ** rng.normal(0.5, 1, (count, 1)) / T**0.5, 0),
+        -letters[1::2, 0, 0],
+    )
+    holds[1::2, 0], holds[1::2, -1] = (1, 1, 0), (1, 0, 0)
+    turns[1::2, 0], turns[1::2, -1] = rng.random(count) < 2 * _turning_odds(arena), False
+    letters[1::4, -1, 0] = arena.alphabet.spikes(rng, len(cuts[1::4]))
     return Patterns(arena.genes.random(rng, lanes), letters, holds, turns, np.sort(cuts))
 
 

@@ -5,22 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 
-import os
-def K(n,v): return float(os.environ.get("K"+n,v))
-
-
 @dataclass(frozen=True)
 class Effort:
     seconds: float  # by the cost model, for one statement; tracing, compiling and replay come on top
     horizons: tuple[int, ...]
     dims: tuple[int, ...]
-    refined: int  # how many of the closest calls get a second, longer look
+    turns: int  # in how many long turns the closest calls are searched again
     furthest: int  # the horizon up to which the search follows the evidence; 0 to keep to the plan
 
 
 EFFORTS = {
     "quick": Effort(0.35, (1, 2, 3, 4, 8, 30, 100), (1, 2, 3, 8), 2, 0),
-    "normal": Effort(K("s",0.9), (1, 2, 3, 4, 6, 10, 30, 100, 1000), (1, 2, 3, 4, 8, 16), 2, 100_000),
+    "normal": Effort(0.9, (1, 2, 3, 4, 6, 10, 30, 100, 1000), (1, 2, 3, 4, 8, 16), 3, 100_000),
     "deep": Effort(
         40,
         (1, 2, 3, 4, 5, 6, 8, 12, 20, 50, 100, 300, 1000, 10_000, 100_000),

@@ -86,7 +86,13 @@ class Rollout:
     """
 
     def __init__(
-        self, scene: Scene, rounds: Program, genes: Alphabet, fixed: Mapping[str, int], needs: frozenset[str], wide: bool
+        self,
+        scene: Scene,
+        rounds: Program,
+        genes: Alphabet,
+        fixed: Mapping[str, int],
+        needs: frozenset[str],
+        wide: bool,
     ) -> None:
         self.scene, graph = scene, Current.graph
         spaces = {name: space for name, space in scene.spaces.items() if not name.startswith("given.")}

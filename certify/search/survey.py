@@ -16,6 +16,7 @@ from certify.trace.stage import Stage
 
 FAILURES = ("violated", "invalid")
 CLOSE_CALL, SUSPECT = 2.0, 60.0  # seconds for a replay, by a model of its cost
+MISLED = 1 + 1e-6  # a score above it that the exact core does not bear out is more than rounding at a tie
 Key = tuple[int, int, int]  # horizon, dimension, and the number of the case
 
 
@@ -61,7 +62,11 @@ class Survey:
     def learn(self, key: Key) -> None:
         """Start again from the best other horizon in this dimension, and the best other dimension at this horizon."""
         for axis in range(2):
-            line = [cell for other, cell in self.cells.items() if (other[1 - axis], other[2]) == (key[1 - axis], key[2]) and other != key]
+            line = [
+                cell
+                for other, cell in self.cells.items()
+                if (other[1 - axis], other[2]) == (key[1 - axis], key[2]) and other != key
+            ]
             if line:
                 self.cells[key].inherit(max(line, key=lambda cell: cell.score))
 
@@ -120,6 +125,11 @@ class Survey:
             again.explore(seconds)
             return self.review(key, seconds)
         self.doubts += filter(None, (_doubt(finding) for finding in findings))
+        if cell.score > MISLED and findings[0].outcome in ("holds", "tight"):
+            self.doubts.append(
+                f"At {_size(findings[0])} float64 shows violations that real arithmetic does not, and they may hide "
+                "true ones. Write the statement without cancellation, or narrow its ranges"
+            )
         return False
 
     def visit(self, key: Key, seconds: float) -> bool:
@@ -149,9 +159,12 @@ class Survey:
         return best
 
 
+def _size(finding: Finding) -> str:
+    return f"T = {finding.witness.T}, d = {finding.witness.d}".removeprefix("T = 0, ")
+
+
 def _doubt(finding: Finding) -> str | None:
-    T, d, reason = finding.witness.T, finding.witness.d, finding.ruling.reason
-    size = f"T = {T}, d = {d}" if T else f"d = {d}"
+    size, reason = _size(finding), finding.ruling.reason
     if finding.outcome == "undefined":
         advice = "Narrow the statement with assume, horizons or dims, or write 0 log 0 with scipy.special.xlogy"
         u = finding.witness.comparator

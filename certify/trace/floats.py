@@ -25,7 +25,9 @@ _OPERATIONS: dict[str, Any] = {
     "max": np.maximum,
     "min": np.minimum,
     "scale": lambda a, b: np.where(a == 0, 0.0, a * b),
-    "lgamma": np.vectorize(lambda x: math.lgamma(x) if 0 < x < 1e305 else math.inf if x > 0 else math.nan, otypes=[float]),
+    "lgamma": np.vectorize(
+        lambda x: math.lgamma(x) if 0 < x < 1e305 else math.inf if x > 0 else math.nan, otypes=[float]
+    ),
     "erf": np.vectorize(math.erf, otypes=[float]),
     "isnan": _truth(np.isnan),
     "not": _truth(np.logical_not),

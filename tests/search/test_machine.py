@@ -10,8 +10,8 @@ from certify import Ball, Box, Claim, Linear, PNorm, Range, Simplex
 from certify.exact.program import ARITY, Node, Program
 from certify.model.scope import Options, scope_of
 from certify.search.arena import Arena
-from certify.search.loop import Loop
 from certify.search.gradients import slopes
+from certify.search.loop import Loop
 from certify.search.rollout import Batch
 from certify.trace import floats
 from certify.trace.running import play
