@@ -68,13 +68,13 @@ class Alphabet:
 
     def corners(self, most: int, fine: bool = False) -> np.ndarray | None:
         """All points whose coordinates are at their levels (with `fine`, or 0), if there are at most `most`."""
-        values = []
+        values: list[tuple[float, ...]] = []
         for block in self.blocks.values():
-            levels = sorted({*block.levels, *([0] if fine or not block.dim else [])}) or [0]
-            values += [levels] * (block.dim or 1) + [[0]] * (block.size - (block.dim or 1))
+            levels = tuple(sorted({*block.levels, *([0] if fine or not block.dim else [])})) or (0,)
+            values += [levels] * (block.dim or 1) + [(0,)] * (block.size - (block.dim or 1))
         if math.prod(map(len, values)) > most:
             return None
-        return _product(tuple(map(tuple, values or [[0]])))
+        return _product(tuple(values or [(0,)]))
 
     def sources(self, other: "Alphabet", rng: np.random.Generator, count: int) -> np.ndarray:
         """Ways to carry a point of `other`, which has the same blocks in other sizes, over to this alphabet.
@@ -132,7 +132,7 @@ class Alphabet:
         chosen &= (single < 0.45) | (lots == lots.max(axis=0))
         replaced, negated, turned = kind < 0.35, (kind >= 0.35) & (kind < 0.55), (kind > 0.93) & (self.cycle > 1)
         shifts = rng.standard_normal(shape) * (10 ** (-3 * step**2) * ~(negated | turned))
-        shifts[:, replaced] = self.random(rng, np.count_nonzero(replaced)).T
+        shifts[:, replaced] = self.random(rng, int(replaced.sum())).T
         jumps = (self.turns - self.turns[0]).T.take(rng.integers(self.cycle, size=count) * turned, axis=1)
         return tuple(x.T.copy() for x in (jumps * chosen, 1.0 - chosen * (replaced + 2.0 * negated), shifts * chosen))
 

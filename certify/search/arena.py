@@ -143,11 +143,11 @@ class Arena:
                 self.tally.odd["outside"] = self.candidate(batch, int(np.argmax(outside)), -np.inf)
             self.tally.furthest, undefined = max(self.tally.furthest, outside.max()), undefined | (outside > 0)
         self.tally.tried += len(scores)
-        self.tally.scored += np.count_nonzero(met & ~undefined)
+        self.tally.scored += int(np.count_nonzero(met & ~undefined))
         if len(self.tally.variety) < VARIED:
             marks = np.c_[batch.genes, batch.table[batch.index[:, :8]].reshape(len(scores), -1)][met & ~undefined]
             self.tally.variety.update((marks @ np.sqrt(np.arange(2, marks.shape[1] + 2)))[:256].round(6).tolist())
-        self.tally.undefined += np.count_nonzero(undefined)
+        self.tally.undefined += int(np.count_nonzero(undefined))
         self.tally.seconds += self.seconds(len(scores), batch.index.shape[1])
         return np.where(undefined, -np.inf, scores)
 

@@ -47,7 +47,8 @@ class Assembler:
     def write(self, op: str, target: np.ndarray, *args: Any) -> np.ndarray:
         """One instruction for each entry of `target`, in order."""
         part = np.zeros((*target.shape, 5), np.int32)
-        for k, field in enumerate((CODES[op], target, *args)):
+        part[..., 0], part[..., 1] = CODES[op], target
+        for k, field in enumerate(args, 2):
             part[..., k] = field
         self.parts.append(part.ravel())
         return target

@@ -1,7 +1,7 @@
 """The search at one horizon, dimension and case."""
 
 import zlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -56,17 +56,13 @@ class Cell:
             patterns = stretched(patterns, source.T, arena.T)
         index = resized(source.T, arena.T, rng, lanes if arena.T <= 1000 else 0)
         batch = Batch.of(lead.genes[None].repeat(len(index), 0), lead.rows, index)
-        if source.d != arena.d:
+        if (source.genes.blocks, source.alphabet.blocks) != (arena.genes.blocks, arena.alphabet.blocks):
             genes = arena.genes.sources(source.genes, rng, lanes)
             letters = arena.alphabet.sources(source.alphabet, rng, lanes)
-            batch = Batch.dense(
-                _moved(lead.genes[None], genes[: len(index)]), _moved(lead.rows.take(index, 0), letters[: len(index)])
-            )
+            batch = Batch.dense(_moved(batch.genes, genes), _moved(lead.rows.take(index, axis=0), letters))
             if patterns:
                 patterns = patterns.take(np.arange(lanes) % len(patterns))
-                patterns = replace(
-                    patterns, genes=_moved(patterns.genes, genes), letters=_moved(patterns.letters, letters)
-                )
+                patterns.genes, patterns.letters = _moved(patterns.genes, genes), _moved(patterns.letters, letters)
         if patterns:
             self.patterns = self.patterns.join(patterns) if self.patterns else patterns
         self.waiting += [batch] if len(index) else []
@@ -97,7 +93,8 @@ class Cell:
         """Structure first, then local changes. What one method leaves of its share goes to the next."""
         arena, rng = self.arena, self.rng
         if arena.scene.as_run:  # it has no beam and no gradient
-            return self.explore(seconds)
+            self.explore(seconds)
+            return
         start, long = arena.tally.seconds, arena.T * arena.alphabet.size > 100
         until = lambda share: start + share * seconds - arena.tally.seconds
         self.explore(0.4 * seconds, climbing=0.2)
@@ -108,11 +105,10 @@ class Cell:
         self.best = moves.climb(arena, rng, self.best, until(0.95 if long else 0.7))
         for candidate in self.best[: 1 if long else 3] if UNMET < self.score < INVALID else ():
             self.keep(polish(arena, candidate, until(1)))
-        return None
 
 
 def _moved(points: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """Points of another alphabet in this one, by one row of `sources` a lane. The source -1 means 0."""
     padded = np.concatenate([points, np.zeros((*points.shape[:-1], 1))], axis=-1)
-    moved = [padded[lane % len(points)].take(row, axis=-1) for lane, row in enumerate(sources)]
-    return np.array(moved).reshape(len(sources), *points.shape[1:-1], sources.shape[1])
+    moved = [point.take(row, axis=-1) for point, row in zip(padded, sources, strict=False)]
+    return np.array(moved).reshape(*points.shape[:-1], sources.shape[1])

@@ -45,7 +45,7 @@ def _one_round(node: Node, args: list[Traced], rows: list[Traced | None], T: int
 
 
 def fold(game: Game, T: int) -> tuple[Game, tuple[int, ...]]:
-    """The same game with fewer whole runs, and the nodes of its sides, which often serve every T. Call while tracing."""
+    """The same game with fewer whole runs, and the nodes of its sides, often alike for every T. Call while tracing."""
     assert game.rounds
     graph, final = Current.graph, game.final.only(("lhs", "rhs", "size", "assumed"))
     rounds = graph.inline(game.rounds, {})

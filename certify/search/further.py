@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from certify.model.errors import InputError
-from certify.search import moves, plan
+from certify.search import plan
 from certify.search.cell import Cell
 from certify.search.score import UNMET
 from certify.search.survey import Key, Survey
@@ -25,33 +26,45 @@ def between_dims(survey: Survey, dims: list[int], horizons: list[int]) -> None:
             survey.visit((T, d, case), 0.001)
 
 
+def _sweep(survey: Survey, key: Key, skipped: np.ndarray, seconds: float) -> None:
+    """Try a cell's best pattern at shorter horizons, and visit those at which it does best, or has no value."""
+    cell, arena = survey.cells[key], survey.cells[key].arena
+    assert cell.patterns
+    patterns, odd = cell.patterns, dict(arena.tally.odd)
+    at = lambda horizons: patterns.take(np.zeros(len(horizons), int)).batch(arena, horizons)
+    # A batch takes as long as its longest lane.
+    scores = np.concatenate([arena.score(at(skipped[k : k + 120])) for k in range(0, len(skipped), 120)])
+    arena.tally.odd = odd  # an odd candidate belongs to its own horizon
+    for lane in sorted({int(np.argmax(scores)), int(np.argmin(scores))}):
+        if scores[lane] > cell.score + 1e-9 or scores[lane] == -np.inf:
+            other = survey.cell(int(skipped[lane]), *key[1:])
+            other.waiting.append(at(skipped[lane : lane + 1]))
+            survey.visit((other.arena.T, *key[1:]), seconds / 4)
+
+
 def between_horizons(survey: Survey, horizons: list[int], seconds: float) -> set[int]:
     """Try the closest call's patterns at each horizon that the plan skips. Returns those horizons."""
     known = {key: cell for key, cell in survey.cells.items() if cell.patterns and cell.score > UNMET}
-    if survey.failure or not known:
-        return set()
-    _, d, case = max(known, key=lambda key: np.round(known[key].score, 6))
+    ranked = sorted(known, key=lambda key: -np.round(known[key].score, 6))
     swept: set[int] = set()
-    for (T, *rest), cell in sorted(known.items()):
-        arena, done = cell.arena, max(swept, default=0)
+    for before, T in pairwise([0, *sorted({key[0] for key in known})]):
         skipped = np.array(
-            [n for n in plan.up_to(survey.scope.horizons, min(T, 1000)) if n > done and n not in horizons]
+            [n for n in plan.up_to(survey.scope.horizons, min(T, 1000)) if n > before and n not in horizons]
         )
-        if rest != [d, case] or not len(skipped) or not cell.patterns or arena.scene.as_run:
+        # The dimension and case of the closest call come first; if that is too dear, a cheaper one stands in.
+        keys = sorted((key for key in ranked if key[0] == T), key=lambda key: key[1:] != ranked[0][1:])
+        arenas = {key: known[key].arena for key in keys if not known[key].arena.scene.as_run}
+        if survey.failure or not (arenas and len(skipped)):
             continue
-        if arena.scene.per_horizon or arena.seconds(len(skipped)) > seconds:  # each needs a game of its own
+        costs = {
+            key: x.seconds(len(skipped), int(skipped.mean())) for key, x in arenas.items() if not x.scene.per_horizon
+        }
+        if key := next((key for key, cost in costs.items() if cost <= seconds), None):
+            _sweep(survey, key, skipped, seconds)
+            swept.update(skipped.tolist())
+        else:  # each needs a game of its own
             for n in skipped[skipped < 13].tolist():
-                survey.visit((n, d, case), 0.001)
-            continue
-        batch = cell.patterns.take(np.zeros(len(skipped), int)).batch(arena, skipped)
-        odd, scores = dict(arena.tally.odd), arena.score(batch)
-        arena.tally.odd = odd  # an odd candidate belongs to its own horizon
-        swept.update(skipped.tolist())
-        for lane in sorted({int(np.argmax(scores)), int(np.argmin(scores))}):
-            if scores[lane] > cell.score + 1e-9 or scores[lane] == -np.inf:
-                other = survey.cell(int(skipped[lane]), d, case)
-                other.keep(moves.best_of(other.arena, arena.candidate(batch, lane, 0).batch()))
-                survey.visit((other.arena.T, d, case), seconds / 4)
+                survey.visit((n, *next(iter(arenas))[1:]), 0.001)
     return swept
 
 

@@ -1,6 +1,6 @@
 """The order of a search over a statement's whole scope."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from certify.model.scope import LARGEST_D, LARGEST_RUN, LARGEST_T, Scope
 from certify.search import further, plan, shrink
 from certify.search.arena import Candidate
 from certify.search.cell import Cell
-from certify.search.score import INVALID, UNMET
+from certify.search.race import close_in, race
+from certify.search.score import INVALID
 from certify.search.survey import Key, Survey
 from certify.trace.errors import Untraceable
 from certify.trace.examine import Finding
@@ -41,16 +42,13 @@ class Hunt(Survey):
     def _invalid(self) -> bool:
         return self.failure is not None and self.failure.outcome == "invalid"
 
-    def _shares(self, power: float) -> dict[int, float]:
-        total = sum((T + 3) ** power for T in self.horizons)
-        return {T: (T + 3) ** power / total for T in self.horizons}
-
     def _survey(self, seconds: float) -> None:
         """Short horizons come first, since most mistakes show there. At long ones the closest calls so far get most
         of the time; untraced code is so slow that only they get any."""
         pairs = [(d, case) for d in self.dims for case in range(len(self.cases))]
         skipped = plan.skipped_in_high_dims(self.horizons)
-        for T, share in self._shares(0.25).items():
+        weights = np.array([(T + 3) ** 0.25 for T in self.horizons])
+        for T, share in zip(self.horizons, weights / weights.sum(), strict=True):
             shares = {pair: 1.0 for pair in pairs if pair[0] <= self.dims[:3][-1] or T not in skipped}
             if T > 20 and self.cells:
                 ranked = sorted(shares, key=lambda pair: -np.round(self._latest(*pair), 6))
@@ -69,46 +67,6 @@ class Hunt(Survey):
     def _share(self) -> float:
         """After a refutation the search goes on only to advise on the repair."""
         return 0.5 if self.failure else 1
-
-    def _improve(self, key: Key, seconds: float) -> None:
-        cell, before = self.cells[key], self.cells[key].score
-        self.learn(key)
-        cell.refine(seconds)
-        cell.gain = cell.score - before if before > UNMET else 0
-        self.review(key, seconds)
-
-    def _ranked(self, keys: Iterable[Key]) -> list[Key]:
-        """The most promising first: a cell gets credit for how little it has been searched. A plain equality comes
-        last, since it cannot be improved unless the statement fails, and it may hide a failure elsewhere."""
-
-        def promise(key: Key) -> tuple[bool, float]:
-            score, arena = np.round(self.cells[key].score, 9), self.cells[key].arena
-            unknown = min(arena.seconds(64) / (arena.tally.seconds + 1e-9), 1) ** 0.5
-            return abs(score - 1) > 1e-6, score + 0.5 * unknown * np.clip(min(1.02 - score, score), 0, 1)
-
-        return sorted(sorted(keys), key=promise, reverse=True)
-
-    def _race(self, seconds: float) -> None:
-        """First a second look at each horizon, and at the lowest dimension of the longest, which is quick to search
-        and passes its findings upward. Then long turns for the most promising cells; the highest score gets one."""
-        planned = self._ranked(key for key in self.cells if key[0] in self.horizons and key[1] in self.dims)
-        entrants = {key[0]: key for key in reversed(planned)}
-        lowest = [key for key in planned if key[:2] == (self.horizons[-1], self.dims[0])]
-        weights = {key: (key[0] + 3) ** 0.4 for key in sorted({*entrants.values(), *lowest[:1]})}
-        for key, weight in weights.items() if len(weights) > 1 else ():
-            if not self.failure:
-                self._improve(key, 0.25 * seconds * weight / sum(weights.values()))
-        turns = self.effort.turns
-        for turn in range(1 if self.failure else turns):
-            highest = min(self.cells, key=lambda key: (-np.round(self.cells[key].score, 9), key))
-            key = highest if self.failure or turn == turns - 1 else self._ranked(self.cells)[0]
-            self._improve(key, 0.75 * seconds / turns)
-        # A call that is closing in on a violation is followed until it stops.
-        for _ in range(self.effort.turns if self.follows and not self.failure else 0):
-            key = self._ranked(self.cells)[0]
-            before = self.cells[key].score
-            if not self.failure and self.cells[key].gain > 0.2 * (1 - before) > 0:
-                self._improve(key, seconds / 2)
 
     def _fewest(self, origin: Key, lead: Candidate, axis: int, seconds: float) -> None:
         """Lower the horizon (axis 0) or the dimension (axis 1) of a suspect by bisection in floats. The exact core
@@ -160,7 +118,10 @@ class Hunt(Survey):
                 further.between_dims(self, self.dims, self.horizons)
                 self.swept = further.between_horizons(self, self.horizons, 0.1 * seconds)
             if not (self.settled and max(cell.score for cell in self.cells.values()) > 1 - 1e-6):
-                self._race(self._share * (0.65 if len(self.cells) > 3 else 1.8) * seconds)
+                share = self._share * (0.65 if len(self.cells) > 3 else 1.8)
+                race(self, self.horizons, self.dims, self.effort.turns, share * seconds)
+            if follows:
+                close_in(self, self.effort.turns, 0.3 * seconds)
             self.tightest = self.worst(list(self.cells.values()))
         shortened = False
         if follows and not self.failure:

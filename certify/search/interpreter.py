@@ -67,7 +67,7 @@ def interpreter() -> Any:
 
 
 def compiled(instructions: np.ndarray) -> Any:
-    """The same results as the interpreter's, bit for bit, in about half the time. There must be no jumps."""
+    """The same results as the interpreter's, bit for bit, in about half its time. There must be no jumps."""
     code, values = Emitter("r"), dict[int, str]()
     buffers = {row[2 + (row[0] == CODES["store"])] for row in instructions if NAMES[row[0]] in ("load", "store")}
     blocks = {buffer: block_in(code, buffer) for buffer in sorted(buffers)}

@@ -34,9 +34,10 @@ class Loop:
 
     def __init__(self, program: Program) -> None:
         self.program, self.cost = program, program.cost
-        inputs = sorted(program.inputs.keys() - {"t"}, key=lambda name: (name != "row", name))
         assert not program.inputs.keys() & program.outputs.keys()
-        self.inputs, self.names = inputs, [*inputs, *program.outputs]
+        self.inputs = sorted(program.inputs.keys() - {"t"}, key=lambda name: (name != "row", name))
+        nodes = {name: program.inputs[name] for name in self.inputs} | dict(program.outputs)
+        self.shapes = {name: program.nodes[i].shape for name, i in nodes.items()}  # in the order of the buffers
         self.large = self.cost > max(LARGE * program.steps, 10_000)
         self._work, self._compiled = 0, dict[int, Any]()
 
@@ -45,10 +46,7 @@ class Loop:
         return 4e-5 + rounds * (lanes + 4) * (self.cost * 1.8e-10 + 2e-9)
 
     def seconds_once(self, lanes: int) -> float:
-        # NumPy starts an inner loop for each entry.
-        return (
-            self.program.steps * 2.5e-6 + (lanes + 4) * self.cost * 2e-9 if self.large else 2 * self.seconds(1, lanes)
-        )
+        return self.program.steps * 2.5e-6 + (lanes + 4) * self.cost * 2e-9 if self.large else self.seconds(2, lanes)
 
     @cached_property
     def _code(self) -> _Code:
@@ -57,7 +55,7 @@ class Loop:
         entries = lambda x: np.arange(x.size).reshape(x.shape)
         inputs = {"t": np.zeros(1, np.int32)}
         for k, name in enumerate(self.inputs):
-            target = code.fresh((*program.nodes[program.inputs[name]].shape, 1))
+            target = code.fresh((*self.shapes[name], 1))
             inputs[name] = code.write("load", target, k, entries(target))
         for k, x in enumerate(program.evaluate(inputs, code).values(), len(self.inputs)):
             code.write("store", x, x, k, entries(x))
@@ -77,19 +75,20 @@ class Loop:
     ) -> None:
         """`letters` is a table of rows and an index (lanes, rounds) into it, which take the place of the buffer "row".
         The number of lanes must be a multiple of `WIDTH`."""
-        code, lanes = self._code, buffers[self.names[-1]].shape[-1]
-        gathered, source = letters is not None and self.names[0] == "row", (None, None, 0)
-        if gathered:
-            table, index = np.ascontiguousarray(letters[0], float), np.ascontiguousarray(letters[1], np.int32)
-            assert (
-                index.shape == (lanes, rounds) and table[0].size == self.program.nodes[self.program.inputs["row"]].size
-            )
-            source = (table.ctypes.data, index.ctypes.data, table.shape[1])
-        addresses = np.zeros((len(self.names), 2), np.int64)
-        for k in range(gathered, len(self.names)):
-            buffer = buffers[self.names[k]]
-            assert buffer[0].flags.c_contiguous and buffer.shape[-1] == lanes and not lanes % WIDTH
-            addresses[k] = buffer.ctypes.data, buffer.strides[0] if len(buffer) > 1 else 0
+        code, lanes = self._code, buffers[next(iter(self.program.outputs))].shape[-1]
+        source: tuple[Any, Any, int] = (None, None, 0)
+        addresses = np.zeros((len(self.shapes), 2), np.int64)
+        # The machine code checks nothing, so the shapes are checked here.
+        for k, (name, shape) in enumerate(self.shapes.items()):
+            if name == "row" and letters is not None:
+                table, index = np.ascontiguousarray(letters[0], float), np.ascontiguousarray(letters[1], np.int32)
+                assert index.shape == (lanes, rounds) and table.shape[1:] == shape
+                source = (table.ctypes.data, index.ctypes.data, table.shape[1])
+            else:
+                buffer = buffers[name]
+                assert buffer.shape in ((1, *shape, lanes), (rounds, *shape, lanes)) and not lanes % WIDTH
+                assert buffer.dtype == float and buffer[0].flags.c_contiguous
+                addresses[k] = buffer.ctypes.data, buffer.strides[0] if len(buffer) > 1 else 0
         memory = np.empty(code.registers * code.block + WIDTH)
         aligned = -memory.ctypes.data % (8 * WIDTH) // 8  # no vector straddles two lines of the cache
         registers = memory[aligned : aligned - WIDTH].reshape(-1, code.block)

@@ -59,17 +59,6 @@ class Survey:
                 cell.inherit(others[min(others)])
         return self.cells[T, d, case]
 
-    def learn(self, key: Key) -> None:
-        """Start again from the best other horizon in this dimension, and the best other dimension at this horizon."""
-        for axis in range(2):
-            line = [
-                cell
-                for other, cell in self.cells.items()
-                if (other[1 - axis], other[2]) == (key[1 - axis], key[2]) and other != key
-            ]
-            if line:
-                self.cells[key].inherit(max(line, key=lambda cell: cell.score))
-
     def examine(self, cell: Cell, candidate: Candidate) -> Finding:
         """A suspected failure is worth a long replay; a mere close call is not."""
         arena = cell.arena

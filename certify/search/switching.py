@@ -117,7 +117,11 @@ class WorstSequence(Changing):
             pieces = np.unique(np.rint((np.linspace if high - low < lanes else np.geomspace)(low, high, lanes))).astype(
                 int
             )
-            rivals = self._follow(values, self._cuts(values, pieces, most, MANY_POINTS, MANY_STEPS), MANY_STEPS)
+            cuts = self._cuts(values, pieces, most, MANY_POINTS, MANY_STEPS)
+            if self.steered:  # the genes may stop short of the best points for no reason
+                whole_way = self._follow({**values, "reach": 0 * values["reach"]}, cuts, MANY_STEPS)
+                chosen = self.referee.better(values, chosen, whole_way)
+            rivals = self._follow(values, cuts, MANY_STEPS)
             chosen = self.referee.better(values, chosen, rivals)
             k = int(np.argmax(self.referee.scores(values, rivals)))
             low, high = pieces[max(k - 1, 0)], pieces[min(k + 1, len(pieces) - 1)]

@@ -2,10 +2,12 @@
 
 import sys
 import time
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 from benchmarks.peers import PEERS, best_found
-from known_games import games, hedge_game
+from known_games import Descent, Game, games, hedge_game
 
 import certify
 from certify.check.searching import hunt_through
@@ -16,6 +18,33 @@ from certify.trace.stage import Stage
 
 HELD_OUT = 2027  # the seed of step sizes that played no part in tuning
 PATIENCE = 10
+
+
+class FallingDescent(Descent):
+    def update(self, g, t):
+        self.w = self.domain.project(self.w - self.eta / np.sqrt(t) * g)
+
+
+class OptimisticDescent(Descent):
+    def __init__(self, domain, eta):
+        self.domain, self.eta, self.w, self.v = domain, eta, domain.start, domain.start
+
+    def update(self, g):
+        self.v = self.domain.project(self.v - self.eta * g)
+        self.w = self.domain.project(self.v - self.eta * g)
+
+
+def sdp_games(seed):
+    """The known value is the certified upper end of the SDP. It may lie above the worst case, never below."""
+    rng, ball = np.random.default_rng(seed), certify.Ball(1)
+    for name, learner, d, T, tuned in [
+        ("SDP: falling step", FallingDescent, 6, 9, 1),
+        ("SDP: falling step", FallingDescent, 8, 30, 1),
+        ("SDP: optimistic", OptimisticDescent, 4, 16, 0.25),
+    ]:
+        game = Game(name, learner, ball, ball, d, T, float(f"{tuned * 2 ** rng.uniform(-1, 1):.3g}"), None)
+        game.worst = lambda game=game: float(certify.worst(game.claim(1), T=game.T, effort="quick").upper)
+        yield game
 
 
 def plain_regret(game, x):
@@ -29,7 +58,7 @@ def plain_regret(game, x):
     timed = hasattr(learner, "decay")
     for t, g in enumerate(losses, 1):
         suffered += g @ (learner.predict(t) if timed else learner.predict())
-        learner.update(g)
+        learner.update(g, t) if game.learner is FallingDescent else learner.update(g)
     return suffered - losses.sum(axis=0) @ domain.linear_min(losses.sum(axis=0))
 
 
@@ -53,20 +82,23 @@ def per_second(function, count):
 
 
 def throughput():
-    print(f"\nHedge, T = 1000\n{'d':>3}{'certify, sequences/s':>22}{'NumPy loop':>12}{'ratio':>8}")
+    print(f"\nHedge, T = 1000\n{'d':>3}{'certify, sequences/s':>22}{'NumPy loop':>12}{'ratio':>8}{'interpreted':>13}")
     for d in (2, 8, 16):
         game, rng = hedge_game(d, 1000, 0.1), np.random.default_rng(0)
         arena = Arena(Stage(scope_of(game.claim(1), Options()), d, {"eta": game.eta}), game.T)
         lanes = arena.lanes_for(1, 256)
         batch, x = random_sequences(arena, rng, lanes), rng.uniform(-1, 1, 1000 * d)
-        arena.score(batch)
-        ours = per_second(lambda arena=arena, batch=batch: arena.score(batch), lanes)
+        score = partial(arena.score, batch)
+        with patch("certify.search.loop.HOT", np.inf):
+            interpreted = per_second(score, lanes)
+        score()  # compiling is not timed
+        ours = per_second(score, lanes)
         plain = per_second(lambda game=game, x=x: plain_regret(game, x), 1)
-        print(f"{d:3}{ours:22,.0f}{plain:12,.0f}{ours / plain:8.0f}")
+        print(f"{d:3}{ours:22,.0f}{plain:12,.0f}{ours / plain:8.0f}{interpreted / plain:13.0f}")
 
 
 def main():
-    shares(games(0)[:2] if "--small" in sys.argv else games(HELD_OUT))
+    shares(games(0)[:2] if "--small" in sys.argv else [*games(HELD_OUT), *sdp_games(HELD_OUT)])
     throughput()
 
 

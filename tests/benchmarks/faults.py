@@ -1,8 +1,8 @@
 """Planted faults: systematic changes to the catalogue's learners and bounds.
 
 A change may leave a claim true. It counts as a fault if the exact core confirms a counterexample from any source:
-certify, a peer, or certify with another seed. Peers search through the untraced code, and are lent
-certify's choice of the comparator.
+certify, a peer, or a longer search with another seed. Peers search through the untraced code, and are lent certify's
+choice of the comparator. Rewritings that keep the meaning are checked too: none of them may be refuted.
 """
 
 import ast
@@ -14,11 +14,14 @@ import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.peers import PEERS, best_found
+from joblib import Parallel, delayed
 
 import certify
 from certify.check.loading import Entry, from_catalogue
+from certify.check.searching import hunt_through
 from certify.model.scope import Options, scope_of
 from certify.search import plan
 from certify.search.arena import Candidate
@@ -26,8 +29,9 @@ from certify.search.survey import FAILURES, Survey
 from certify.trace.errors import Untraceable
 from certify.trace.reach import Reach
 
-PER_KIND, PATIENCE = 8, 10
-FALSE = ("refuted", "invalid")
+TUNED_ON = 503  # the first changes of the shuffled list served to tune the search, and do not count
+REWRITINGS, PATIENCE = 80, 10
+WITH_PEERS = 4  # peers are slow, and see one change in this many
 
 
 def changes(node):
@@ -54,7 +58,19 @@ def changes(node):
             yield "wrong norm", f"np.sum(np.atleast_1d({text(node.args[0])}).max(axis=-1))"
 
 
-def mutants(entry):
+def rewritings(node):
+    """The same number in other words, mostly with other rounding."""
+    text = ast.unparse
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+        yield "rewriting", f"(({text(node.left)}) * (1 / ({text(node.right)})))"
+        yield "rewriting", f"(3 * ({text(node.left)}) / (3 * ({text(node.right)})))"
+    if isinstance(node, ast.Call) and text(node.func) == "np.sqrt":
+        yield "rewriting", f"(np.sqrt(2) * np.sqrt(({text(node.args[0])}) / 2))"
+    if isinstance(node, ast.Call) and text(node.func) == "np.log":
+        yield "rewriting", f"(np.log(2) * np.log2({text(node.args[0])}))"
+
+
+def mutants(entry, changes):
     """Changes to the lines of the claim's own file that its learner or its bound runs."""
     claim, path = entry.load(), inspect.getfile(sys.modules[entry.origin])
     codes = [f.__code__ for f in Reach(claim.learner, claim.bound).functions if f.__code__.co_filename == path]
@@ -87,44 +103,69 @@ def peer_refutes(peer, claim, seconds):
     return False
 
 
-def trial(claim):
-    """Who finds a counterexample. A change that two seeds leave standing is probably harmless, so the peers then
-    share certify's time."""
-    verdict = lambda seed: certify.check(replace(claim, expect="refuted"), seed=seed).verdict
-    start, first = time.process_time(), verdict(0)
-    seconds, found = time.process_time() - start, {"certify": first in FALSE}
-    if first == "proved":
-        return {"proved true": True}
-    false = found["certify"] or verdict(1) in FALSE
-    found |= {peer: peer_refutes(peer, claim, seconds * (PATIENCE if false else 1 / len(PEERS))) for peer in PEERS}
-    return found | {"false": false or any(found.values())}
+def longer_search_refutes(claim):
+    normal = plan.EFFORTS["normal"]
+    with patch.dict(plan.EFFORTS, normal=replace(normal, seconds=5 * normal.seconds, turns=2 * normal.turns)):
+        return hunt_through(scope_of(claim, Options(seed=1)), advisory=True).failure is not None
+
+
+def trial(claim, with_peers):
+    """The verdict, and who finds a counterexample. Only a close call gets the longer search."""
+    start, result = time.process_time(), certify.check(replace(claim, expect="refuted"))
+    seconds, found = time.process_time() - start, {"certify": result.has_counterexample}
+    if result.verdict == "undecided" or (
+        result.verdict == "survived" and not result.tight and (result.ratio or 1) > 0.85
+    ):
+        found["longer search"] = longer_search_refutes(claim)
+    # With other losses, or a changing comparator, a peer's every candidate would cost an optimisation.
+    plain = claim.regret == "static" and (callable(claim.losses) or isinstance(claim.losses, certify.Linear))
+    if with_peers and plain and result.verdict != "proved":
+        seconds *= PATIENCE if any(found.values()) else 1 / len(PEERS)
+        found |= {peer: peer_refutes(peer, claim, seconds) for peer in PEERS}
+    return result.verdict, found
+
+
+def outcome(number, kind, name, change, source):
+    with tempfile.TemporaryDirectory() as folder:
+        path, start = Path(folder, f"mutant_{kind[:4]}_{number}.py"), time.process_time()
+        path.write_bytes(source)
+        try:
+            claim = Entry(str(path), name).load()
+            verdict, found = (
+                (certify.check(claim).verdict, {}) if kind == "rewriting" else trial(claim, number % WITH_PEERS == 0)
+            )
+        except (certify.InputError, Untraceable):  # the change broke the code, not the mathematics
+            verdict, found = "error", {}
+    finders = ", ".join(who for who, did in found.items() if did)
+    print(
+        f"{number:4} {kind:19}{name:36}{change[:50]:52}{time.process_time() - start:6.1f} {verdict:10}{finders}",
+        flush=True,
+    )
+    return kind, verdict, found
+
+
+def outcomes(entries, changes, part):
+    pool = [mutant for entry in entries for mutant in mutants(entry, changes)]
+    random.Random(1).shuffle(pool)
+    chosen = list(enumerate(pool))[part][: 8 if "--small" in sys.argv else None]
+    return Parallel(-1, "multiprocessing", batch_size=1)(delayed(outcome)(k, *mutant) for k, mutant in chosen)
 
 
 def main():
     is_true_claim = lambda c: isinstance(c, certify.Claim) and not c.expect and not isinstance(c.bound, certify.BigO)
-    # With other losses, or a changing comparator, a peer's every candidate would cost an optimisation.
-    plain = lambda c: c.regret == "static" and (callable(c.losses) or isinstance(c.losses, certify.Linear))
-    entries = [entry for entry in from_catalogue() if is_true_claim(entry.load()) and plain(entry.load())]
-    pool = [mutant for entry in entries for mutant in mutants(entry)]
-    random.Random(0).shuffle(pool)
-    taken, counts = Counter(), Counter()
-    with tempfile.TemporaryDirectory() as folder:
-        for k, (kind, name, change, source) in enumerate(pool):
-            if taken[kind] == (1 if "--small" in sys.argv else PER_KIND):
-                continue
-            path = Path(folder, f"mutant_{k}.py")
-            path.write_bytes(source)
-            try:
-                found = trial(Entry(str(path), name).load())
-            except (certify.InputError, Untraceable):  # the change broke the code, not the mathematics
-                continue
-            taken[kind] += 1
-            counts.update(who for who, did in found.items() if did)
-            print(
-                f"{kind:20}{name:38}{change[:60]:62}{', '.join(who for who, did in found.items() if did)}", flush=True
-            )
-    print(f"\n{taken.total()} changes, of which {counts['false']} are known to make the claim false. Refuted by:")
-    print(*(f"  {who}: {counts[who]}" for who in ("certify", *PEERS)), sep="\n")
+    entries = [entry for entry in from_catalogue() if is_true_claim(entry.load())]
+    changed = outcomes(entries, changes, slice(TUNED_ON, None))
+    rewritten = outcomes(entries, rewritings, slice(REWRITINGS))
+    faults = [(kind, found) for kind, _, found in changed if any(found.values())]
+    print(f"\n{len(changed)} changes: {dict(Counter(verdict for _, verdict, _ in changed))}")
+    for kind, count in sorted(Counter(kind for kind, _ in faults).items()):
+        print(f"  {kind:19}{sum(found['certify'] for each, found in faults if each == kind):4} refuted of {count}")
+    shown = [found for _, found in faults if PEERS.keys() <= found.keys()]
+    print(
+        f"Of the {len(shown)} faults that the peers saw:",
+        {who: sum(x[who] for x in shown) for who in ("certify", *PEERS)},
+    )
+    print(f"{len(rewritten)} rewritings: {dict(Counter(verdict for _, verdict, _ in rewritten))}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Compiled programs, their wide form and their gradients, against NumPy and finite differences."""
+"""Programs as the search runs them, and their gradients, against NumPy and finite differences."""
 
 import math
 
@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from known_games import Descent
 
-from certify import Ball, Box, Claim, Linear, PNorm, Range, Simplex
+from certify import Ball, Box, Claim, Linear, PNorm, Range, Simplex, supply
 from certify.exact.program import ARITY, Node, Program
 from certify.model.scope import Options, scope_of
-from certify.search.arena import Arena
+from certify.search.arena import Arena, Candidate
 from certify.search.gradients import slopes
 from certify.search.loop import Loop
 from certify.search.rollout import Batch
@@ -38,8 +38,10 @@ EDGES = [
 ]
 
 
+@pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("op", sorted(ARITY))
-def test_compiled_operations_agree_with_numpy(op):
+def test_operations_agree_with_numpy(op, compiled, monkeypatch):
+    monkeypatch.setattr("certify.search.loop.HOT", 0 if compiled else math.inf)
     rng, names = np.random.default_rng(0), "abc"[: ARITY[op]]
     values = np.r_[EDGES, rng.standard_normal(50) * 10.0 ** rng.integers(-3, 3, 50)]
     inputs = {name: rng.choice(values, 8000) for name in names}
@@ -48,7 +50,9 @@ def test_compiled_operations_agree_with_numpy(op):
     loop.run(1, {name: x[None] for name, x in inputs.items()} | {"y": result})
     expected = floats.evaluate(loop.program, inputs)["y"]
     usual = np.isfinite(list(inputs.values())).all(axis=0) if op == "pow" else slice(None)
-    np.testing.assert_allclose(result[0, usual], expected[usual], rtol=1e-12 if op == "pow" else 2e-15, atol=1e-322)
+    np.testing.assert_allclose(
+        result[0, usual], expected[usual], rtol=1e-12 if op in ("pow", "lgamma") else 2e-15, atol=1e-322
+    )
 
 
 class Mirror:
@@ -97,6 +101,47 @@ def test_scores_are_those_of_the_plain_code(name):
         instance = arena.instance(candidate.genes, candidate.rows)
         plays, u = play(arena.scene, instance).plays, arena.comparator(candidate)["u"]
         assert arena.sides(candidate)[0] == pytest.approx(np.sum((plays - u) * instance.rows["z"]), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", CLAIMS)
+def test_compiling_changes_no_bit(name, monkeypatch):
+    arena, rng = arena_of(CLAIMS[name], 30, 3), np.random.default_rng(1)
+    batch = Batch.dense(arena.genes.random(rng, 88), rng.uniform(-1, 1, (88, 30, 3)))
+    interpreted = arena.score(batch)
+    monkeypatch.setattr("certify.search.loop.HOT", 0)
+    np.testing.assert_array_equal(arena.score(batch), interpreted)
+    assert bool(arena.rollout.loop._compiled) == (name != "root")
+
+
+SIDES = {  # whether the search can do without the whole run, where T is not d
+    "squares": (True, lambda g, eta: eta * np.sum(g**2)),
+    "by coordinate": (True, lambda g, u: np.sqrt(np.sum(g**2, axis=0)) @ np.abs(u)),
+    "norms": (True, lambda g: np.sum(np.linalg.norm(g, axis=1) ** 3)),
+    "largest": (True, lambda g, w: np.max(np.sum(g * w, axis=1)) + np.abs(g).max()),
+    "by round": (True, lambda g, T: np.sum(np.sum(g**2, axis=1) / np.sqrt(np.arange(1, T + 1)))),
+    "from 0": (True, lambda g, T: np.sum(np.arange(T) * g[:, 1])),
+    "by dimension": (True, lambda g, d: np.sum(np.arange(1, d + 1) * g)),
+    "centred rows": (True, lambda g, w: np.sum((g - np.sum(w * g, axis=1, keepdims=True)) ** 2)),
+    "changes": (False, lambda g: np.sum(np.diff(g, axis=0) ** 2)),
+    "centred columns": (False, lambda g: np.sum((g - g.mean(axis=0)) ** 2)),
+    "against u": (False, lambda g, u: np.sum(np.abs(g @ u))),
+    "reversed": (False, lambda g, w: np.sum(g[::-1] * w)),
+    "transposed": (False, lambda g: np.sum((g.T @ g) ** 2)),
+    "running": (False, lambda g: np.sum(np.cumsum(g, axis=0) ** 2)),
+}
+
+
+@pytest.mark.parametrize(("T", "d"), [(1, 2), (3, 3), (4, 2), (7, 3)])
+@pytest.mark.parametrize("name", SIDES)
+def test_a_bound_that_is_folded_into_the_rounds_keeps_its_value(name, T, d):
+    folds, bound = SIDES[name]
+    arena = arena_of(Claim(Descent, domain=Ball(1), losses=Linear(Ball(1)), given=STEP, bound=bound), T, d)
+    rng = np.random.default_rng(3)
+    candidate = Candidate(0, arena.genes.random(rng, 1)[0], rng.uniform(-1, 1, (T, d)))
+    instance = arena.instance(candidate.genes, candidate.rows)
+    names = dict(T=T, d=d, g=instance.rows["z"], w=play(arena.scene, instance).plays, **instance.given)
+    assert arena.sides(candidate)[1] == pytest.approx(supply(bound, **names, **arena.comparator(candidate)), abs=1e-12)
+    assert T != 7 or bool(arena.rollout.runs) != folds
 
 
 @pytest.mark.parametrize("name", CLAIMS)

@@ -1,6 +1,7 @@
 """False bounds that the search must refute, and true ones that it must not."""
 
 from fractions import Fraction
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from known_games import Descent, Hedge, LazyDescent, ball_game, box_game, hedge_
 
 import certify
 from certify import Ball, Box, Claim, Lemma, Linear, Range, Reals, Simplex
+from certify.exact.proofs.algebra import Unproved
 
 EXPERTS = dict(domain=Simplex(), losses=Linear(Box(0, 1)))
 UNIT_BALL = dict(domain=Ball(1), losses=Linear(Ball(1)))
@@ -130,3 +132,38 @@ def test_a_listed_dimension_beyond_the_size_limit_is_refused():
     claim = Claim(tuned_hedge, **EXPERTS, horizons=[100_000], dims=[2, 1000], bound=lambda T: T)
     with pytest.raises(certify.InputError, match="limit"):
         certify.check(claim)
+
+
+class Slipping(Hedge):
+    """Hedge, but in float64 a fractional loss throws it off the simplex."""
+
+    slip = 0.0
+
+    def predict(self, t):
+        return super().predict(t) + self.slip
+
+    def update(self, g):
+        super().update(g)
+        self.slip = np.where((g[0] + 1e20 == 1e20) & (np.abs(g[0] - 0.5) < 0.49), 0.01, 0)
+
+
+def test_plays_that_only_rounding_puts_outside_do_not_hide_a_violation():
+    claim = Claim(Slipping, **EXPERTS, given={"eta": 0.3}, bound=0.999 * hedge_worst(3, 60, 0.3))
+    assert certify.check(claim, T=60, d=3).verdict == "refuted"
+
+
+def test_a_search_that_float64_blinds_does_not_pass():
+    # The left side is x, but float64 adds 5 below 0.9, and that draws the search away from the true violations.
+    lhs = lambda x: x + np.where((x + 1e20) - 1e20 == 0, 5 * (x < 0.9), 0)
+    assert certify.check(Lemma(lhs, 0.99, given={"x": Range(0.5, 1)}, dims=[1])).verdict in ("refuted", "undecided")
+
+
+def test_a_proof_that_does_not_fit_is_followed_by_the_whole_search(monkeypatch):
+    def misfit(result, proof):
+        raise Unproved("it is about another claim")
+
+    claim = Claim(Descent, **UNIT_BALL, given={"eta": 0.1}, bound=lambda T: 5 + T / 20, horizons=range(1, 51))
+    assert certify.check(claim).searched["other_dims"] == 0
+    monkeypatch.setattr(import_module("certify.check.proving"), "require_same_claim", misfit)
+    result = certify.check(claim)
+    assert (result.verdict, result.searched["other_dims"], len(result.notes)) == ("survived", 10, 1)
