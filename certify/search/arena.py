@@ -41,6 +41,10 @@ class Tally:
     furthest: float = 0.0
     odd: dict[str, Candidate] = field(default_factory=dict)
 
+    @property
+    def bad_play(self) -> bool:
+        return "play" in self.odd or "outside" in self.odd
+
 
 class Arena:
     """With `wary`, float64 is not trusted: the range is widened, and a score must survive a tiny disturbance."""

@@ -32,6 +32,8 @@ class Ascent(Hunt):
     A score is the constant needed, so one above 1 is no violation.
     """
 
+    misleading = np.inf  # `_enclose` compares the floats with the enclosures
+
     def __init__(self, scope: Scope, untraced: Untraceable | None = None) -> None:
         super().__init__(scope, untraced, ladder(scope))
         self.found: dict[int, Finding] = {}

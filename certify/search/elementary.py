@@ -90,6 +90,10 @@ def _expm1(code: Emitter, x: str) -> str:
 
 def _pow(code: Emitter, x: str, y: str) -> str:
     value = _exp(code, code.arithmetic("mul", y, _log(code, code.intrinsic("fabs", x))))
+    # Code compares and rounds powers such as 2**k, so a result next to a number of few bits becomes that number.
+    short = _on_bits(code, value, ("add", 2**19), ("and", -(2**20)))
+    off = code.intrinsic("fabs", code.arithmetic("sub", short, value))
+    value = code.select(code.test("olt", off, code.arithmetic("mul", value, literal(2e-14))), short, value)
     half = code.arithmetic("mul", y, literal(0.5))
     even, whole = (code.test("oeq", code.intrinsic("floor", v), v) for v in (half, y))
     signed = code.select(even, value, code.select(whole, code.arithmetic("sub", ZERO, value), NAN))

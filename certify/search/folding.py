@@ -20,7 +20,7 @@ def _steady(x: Traced) -> bool:
 def _one_round(node: Node, args: list[Traced], rows: list[Traced | None], T: int) -> Traced | None:
     """If a node's entries come in T equal parts, each from its own round: that part, in any shape."""
     leading = lambda x: x.shape[:1] == (T,) and x.ndim == len(node.shape) + (node.op in REDUCTIONS)
-    if node.op == "const" and node.size == T and node.data[0] in (0, 1) and T > 2:
+    if node.op == "const" and node.size == T and node.data[0] in (0, 1) and T > 2:  # an `arange` counts the rounds
         return variable("t") - (1 - node.data[0]) if node.data == tuple(range(int(node.data[0]), T + 1))[:T] else None
     if not (args and any(row is not None for row in rows)):
         return None

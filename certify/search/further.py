@@ -9,6 +9,7 @@ import numpy as np
 
 from certify.model.errors import InputError
 from certify.search import plan
+from certify.search.arena import Candidate
 from certify.search.cell import Cell
 from certify.search.score import UNMET
 from certify.search.survey import Key, Survey
@@ -30,11 +31,11 @@ def _sweep(survey: Survey, key: Key, skipped: np.ndarray, seconds: float) -> Non
     """Try a cell's best pattern at shorter horizons, and visit those at which it does best, or has no value."""
     cell, arena = survey.cells[key], survey.cells[key].arena
     assert cell.patterns
-    patterns, odd = cell.patterns, dict(arena.tally.odd)
+    patterns, odd, furthest = cell.patterns, dict(arena.tally.odd), arena.tally.furthest
     at = lambda horizons: patterns.take(np.zeros(len(horizons), int)).batch(arena, horizons)
     # A batch takes as long as its longest lane.
     scores = np.concatenate([arena.score(at(skipped[k : k + 120])) for k in range(0, len(skipped), 120)])
-    arena.tally.odd = odd  # an odd candidate belongs to its own horizon
+    arena.tally.odd, arena.tally.furthest = odd, furthest  # an odd candidate belongs to its own horizon
     for lane in sorted({int(np.argmax(scores)), int(np.argmin(scores))}):
         if scores[lane] > cell.score + 1e-9 or scores[lane] == -np.inf:
             other = survey.cell(int(skipped[lane]), *key[1:])
@@ -97,13 +98,13 @@ def _next_rung(allowed: Sequence[int], last: int, factor: int, furthest: int) ->
 
 def _program_size(cell: Cell) -> np.ndarray:
     arena = cell.arena
-    return np.array([len(arena.game.final.nodes), arena.rollout.loop.cost if arena.rollout else 1])
+    return np.array([len(arena.game.final.nodes), arena.game.rounds.cost if arena.game.rounds else 1])
 
 
-def beyond_horizons(survey: Survey, horizons: list[int], furthest: int, seconds: float) -> Key | None:
+def beyond_horizons(survey: Survey, horizons: list[int], furthest: int, seconds: float) -> tuple[Key, Candidate] | None:
     """Go on by factors of ten: in earnest while the ratio is climbing towards 1, and otherwise with a glance.
 
-    Returns a cell that seems to hold a violation. It is not examined here, since a shorter one will be cheaper.
+    Returns a candidate that seems to fail, and its cell. It is not examined here, since a shorter one will be cheaper.
     """
     if len(horizons) < 2:
         return None
@@ -121,7 +122,9 @@ def beyond_horizons(survey: Survey, horizons: list[int], furthest: int, seconds:
         key = (T, *key[1:])
         survey.cell(*key).explore(seconds if climbing and cell.score < 0.97 else seconds / 4 if climbing else 0)
         if survey.cells[key].score > 1 + T * 1e-15:  # the rounding of T rounds adds up
-            return key
+            return key, survey.cells[key].best[0]
+        if outside := survey.cells[key].arena.tally.odd.get("outside"):
+            return key, outside
         if not survey.cells[key].arena.tally.scored:  # float64 cannot follow this far
             del survey.cells[key]
             return None

@@ -79,8 +79,7 @@ class Hunt(Survey):
             cell = self.cell(*key_of(value))
             cell.inherit(suspects[min(suspects)])
             cell.score_waiting()
-            odd = lambda: cell.score >= INVALID or cell.arena.tally.odd.keys() - {"side"}
-            found = lambda: bool(odd()) if undefined else cell.score > 1
+            found = lambda: cell.score >= INVALID or (cell.arena.tally.bad_play if undefined else cell.score > 1)
             if not found():
                 cell.explore(seconds)
             if not found() and cell.score > 0.98 and cell.arena.T <= 100:
@@ -126,7 +125,7 @@ class Hunt(Survey):
         shortened = False
         if follows and not self.failure:
             if far := further.beyond_horizons(self, self.horizons, self.effort.furthest, 0.2 * seconds):
-                self._fewest(far, self.cells[far].best[0], 0, 0.02 * seconds)
+                self._fewest(*far, 0, 0.02 * seconds)
                 shortened = self.failure is not None
             further.beyond_dims(self, self.dims, 0.1 * seconds)
         if self.failure and not self.advisory:

@@ -70,8 +70,12 @@ class Objective:
 
     def _scores(self, inputs: dict[str, int], wary: bool) -> dict[str, int]:
         final = self.game.final.only(("lhs", "rhs", "size", "assumed"))
-        lhs, rhs, size, assumed = map(Traced, self.scene.graph.inline(final, inputs).values())
-        noise = score.NOISE * (1000 if wary or self.scene.as_run else 1)
+        graph, noise = self.scene.graph, score.NOISE
+        if wary or self.scene.as_run or self.scene.scope.options.as_run:  # there is no second search to fall back on
+            out, noise = {name: Traced(i) for name, i in graph.inline(final, {}).items()}, 1000 * noise
+            error = score.rounding_error(out["lhs"]) + score.rounding_error(out["rhs"])
+            final = self.scene.program(out | {"size": out["size"] + error / noise})
+        lhs, rhs, size, assumed = map(Traced, graph.inline(final, inputs).values())
         closeness = score.closeness(lhs, rhs, size, self.game.relation, noise)
         scores = (closeness.node, score.shortfall(assumed).node, inputs.get("worst", lift(-1).node))
         return {**dict(zip(_SCORES, scores, strict=True)), "lhs": lhs.node, "rhs": rhs.node}

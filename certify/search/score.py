@@ -4,9 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from certify.exact.program import Program, extract
+from certify.exact.program import Program, ancestors, extract
 from certify.trace.arrays import Current, Traced, apply, lift, variable
 from certify.trace.elementwise import where
+from certify.trace.gradient import PARTIALS
 from certify.trace.graph import Graph
 from certify.trace.rebinding import tracing
 
@@ -33,6 +34,25 @@ def _closeness(left: Shape, right: Shape, both: Shape, relation: str, noise: flo
         certain = (gap == -np.inf) | (np.isinf(rhs) & (lhs == rhs))
         score = where(certain, UNMET / 10, where(np.isfinite(gap), score, np.nan)).max()
         return extract(graph.nodes, {"score": score.node})
+
+
+def rounding_error(x: Traced) -> Traced:
+    """To first order, how far float64 may be off in each entry of x. Unlike the size of the terms summed, it sees that
+    log(1 + x) has no digits left for a tiny x."""
+    graph, errors = Current.graph, dict[int, Traced]()  # in units of rounding
+    for i in ancestors(graph.nodes, [x.node]):
+        op, args, shape, data = graph.nodes[i]
+        y, values, carried = Traced(i), [Traced(arg) for arg in args], [errors[arg] for arg in args]
+        if op in PARTIALS:
+            slopes = (abs(lift(partial(y, *values))) for partial in PARTIALS[op])
+            errors[i] = sum((apply("scale", *pair) for pair in zip(carried, slopes, strict=True)), abs(y))
+        elif op in ("take", "reshape", "sum", "cumsum", "amax", "amin", "abs"):
+            errors[i] = Traced(graph.add(op.replace("amin", "amax"), tuple(e.node for e in carried), shape, data))
+        elif op in ("where", "max", "min"):
+            errors[i] = apply("where", values[0] if op == "where" else values[0] == y, *carried[-2:])
+        else:
+            errors[i] = lift(np.zeros(shape, int)) if op in ("const", "input") else abs(y)
+    return where(np.isfinite(errors[x.node]), 1e-15 * errors[x.node], 0)
 
 
 def shortfall(condition: Traced, wanted: bool = True) -> Traced:

@@ -16,13 +16,14 @@ from certify.trace.stage import Stage
 
 FAILURES = ("violated", "invalid")
 CLOSE_CALL, SUSPECT = 2.0, 60.0  # seconds for a replay, by a model of its cost
-MISLED = 1 + 1e-6  # a score above it that the exact core does not bear out is more than rounding at a tie
 Key = tuple[int, int, int]  # horizon, dimension, and the number of the case
 
 
 class Survey:
     """`failure` is the smallest counterexample confirmed so far, and `culprit` the candidate behind it. `doubts` holds
     reasons why finding none may mean little. `untraced` makes every stage as-run."""
+
+    misleading = 1 + 1e-4  # a higher score that the exact core does not bear out is more than rounding at a tie
 
     def __init__(self, scope: Scope, untraced: Untraceable | None = None) -> None:
         self.scope, self.untraced = scope, untraced
@@ -114,7 +115,7 @@ class Survey:
             again.explore(seconds)
             return self.review(key, seconds)
         self.doubts += filter(None, (_doubt(finding) for finding in findings))
-        if cell.score > MISLED and findings[0].outcome in ("holds", "tight"):
+        if cell.score > self.misleading and findings[0].outcome in ("holds", "tight"):
             self.doubts.append(
                 f"At {_size(findings[0])} float64 shows violations that real arithmetic does not, and they may hide "
                 "true ones. Write the statement without cancellation, or narrow its ranges"

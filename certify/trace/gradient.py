@@ -21,7 +21,7 @@ def _at_zero(x: Traced, slope: Traced) -> Traced:
 
 
 # Each takes the result and the arguments, and gives a way to compute each partial derivative.
-_PARTIALS: dict[str, Sequence[Callable[..., Any]]] = {
+PARTIALS: dict[str, Sequence[Callable[..., Any]]] = {
     "neg": [lambda y, x: -1],
     "square": [lambda y, x: 2 * x],
     "sqrt": [lambda y, x: _at_zero(x, 0.5 / y)],
@@ -111,8 +111,8 @@ def _backwards(i: int, adjoint: Traced, wanted: list[bool], weights: Weights) ->
     graph = Current.graph
     node = graph.nodes[i]
     args = [Traced(arg) for arg in node.args]
-    if node.op in _PARTIALS:
-        rules = zip(_PARTIALS[node.op], wanted, strict=True)
+    if node.op in PARTIALS:
+        rules = zip(PARTIALS[node.op], wanted, strict=True)
         parts = [_times(adjoint, rule(Traced(i), *args)) if needed else None for rule, needed in rules]
         if weights is not _halves and node.op in ("sqrt", "pow") and wanted[0]:
             # A loss that falls with a root, as -sqrt(w) does, has no subgradient where that is 0.

@@ -49,11 +49,13 @@ class _Digest(pickle.Pickler):
 
 
 class Reach:
-    """`functions` maps each function reached to the global names it uses. `stores` holds the places outside a
-    learner's attributes where state can hide, each as a name and a way to read it."""
+    """`functions` maps each function reached to the global names it uses; `spaces` gathers those for each module's
+    globals, by their id. `stores` holds the places outside a learner's attributes where state can hide, each as a name
+    and a way to read it."""
 
     def __init__(self, *roots: Any) -> None:
         self.functions: dict[FunctionType, set[str]] = {}
+        self.spaces: dict[int, tuple[dict[str, Any], set[str]]] = {}
         self.stores: list[tuple[str, Callable[[], Any]]] = []
         self.caches: list[Any] = []
         self.classes: list[type] = []
@@ -99,6 +101,7 @@ class Reach:
         if is_library(function.__globals__.get("__name__")):
             return
         names = self.functions[function] = {name for code in codes(function.__code__) for name in code.co_names}
+        self.spaces.setdefault(id(function.__globals__), (function.__globals__, set()))[1].update(names)
         self.variables |= {*function.__code__.co_freevars, *(names & function.__globals__.keys())}
         imported = (sys.modules[name] for name in sorted(names & sys.modules.keys()) if not is_library(name))
         spaces = [function.__globals__, *(vars(module) for module in imported if _imports(function, module))]

@@ -104,8 +104,7 @@ def _replace(owner: Any, name: str, new: Any, undo: ExitStack) -> None:
         setattr(owner, name, new)
 
 
-def _rebind(function: FunctionType, names: set[str], undo: ExitStack) -> None:
-    space = function.__globals__
+def _rebind_globals(space: dict[str, Any], names: set[str], undo: ExitStack) -> None:
     for name in sorted((names & space.keys()) | (names & BUILTINS.keys())):
         old = space.get(name, _ABSENT)
         builtin = old is _ABSENT or old is getattr(builtins, name, _ABSENT)
@@ -113,6 +112,9 @@ def _rebind(function: FunctionType, names: set[str], undo: ExitStack) -> None:
         if new is not old:
             undo.callback(_restore, space, name, old)
             space[name] = new
+
+
+def _rebind(function: FunctionType, undo: ExitStack) -> None:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # an empty cell
             _replace(cell, "cell_contents", _rebound(cell.cell_contents), undo)
@@ -142,14 +144,15 @@ def tracing(graph: Graph, reach: Reach | None = None) -> Iterator[None]:
             _replace(Current, name, value, undo)
         _learn_scipy()
         if reach:
-            for function, names in reach.functions.items():
-                _rebind(function, names, undo)
+            for space, names in reach.spaces.values():
+                _rebind_globals(space, names, undo)
+            for function in reach.functions:
+                _rebind(function, undo)
             for cls in reach.classes:
                 for name, member in list(vars(cls).items()):
                     if isinstance(member, np.ndarray | np.ufunc | BuiltinFunctionType) and name[:2] != "__":
                         _replace(cls, name, _rebound(member), undo)
-            spaces = {id(function.__globals__) for function in reach.functions}
-            _replace(builtins, "__import__", _importer(builtins.__import__, spaces), undo)
+            _replace(builtins, "__import__", _importer(builtins.__import__, set(reach.spaces)), undo)
             for cached in reach.caches:
                 cached.cache_clear()
                 undo.callback(cached.cache_clear)

@@ -35,14 +35,17 @@ class OptimisticDescent(Descent):
 
 
 def sdp_games(seed):
-    """The known value is the certified upper end of the SDP. It may lie above the worst case, never below."""
+    """The known value is the certified upper end of the SDP. It may lie above the worst case, never below.
+
+    With long steps it does lie above, since it holds for every convex set; so the steps are short.
+    """
     rng, ball = np.random.default_rng(seed), certify.Ball(1)
-    for name, learner, d, T, tuned in [
-        ("SDP: falling step", FallingDescent, 6, 9, 1),
-        ("SDP: falling step", FallingDescent, 8, 30, 1),
-        ("SDP: optimistic", OptimisticDescent, 4, 16, 0.25),
+    for name, learner, d, T in [
+        ("SDP: falling step", FallingDescent, 6, 9),
+        ("SDP: falling step", FallingDescent, 8, 30),
+        ("SDP: optimistic", OptimisticDescent, 4, 16),
     ]:
-        game = Game(name, learner, ball, ball, d, T, float(f"{tuned * 2 ** rng.uniform(-1, 1):.3g}"), None)
+        game = Game(name, learner, ball, ball, d, T, float(f"{T**-0.5 * 2 ** rng.uniform(-1, 1):.3g}"), None)
         game.worst = lambda game=game: float(certify.worst(game.claim(1), T=game.T, effort="quick").upper)
         yield game
 

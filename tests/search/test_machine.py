@@ -163,3 +163,9 @@ def test_the_wide_form_keeps_a_weight_that_underflows():
     first = np.exp(-np.logaddexp(0, behind))
     assert plain > 1200
     assert wide == pytest.approx(first[:800].sum() + (1 - first[800:]).sum() - 800, abs=1e-4)
+
+
+def test_whole_powers_are_exact():
+    base, power = np.array([(a, b) for a in range(2, 42) for b in range(6)] + [(2, b) for b in range(-20, 44)], float).T
+    nodes = (Node("input", (), (), "a"), Node("input", (), (), "b"), Node("pow", (0, 1), ()))
+    np.testing.assert_array_equal(Loop(Program(nodes, {"y": 2})).once({"a": base, "b": power})["y"], base**power)

@@ -167,3 +167,29 @@ def test_a_proof_that_does_not_fit_is_followed_by_the_whole_search(monkeypatch):
     monkeypatch.setattr(import_module("certify.check.proving"), "require_same_claim", misfit)
     result = certify.check(claim)
     assert (result.verdict, result.searched["other_dims"], len(result.notes)) == ("survived", 10, 1)
+
+
+@pytest.mark.parametrize("effort", ["quick", "normal"])
+@pytest.mark.parametrize(("slack", "verdict"), [(0, "survived"), (0.01, "refuted")])
+def test_rounding_near_zero_neither_hides_a_violation_nor_spoils_a_true_lemma(slack, verdict, effort):
+    # In float64, log(1 + x) is twice x for some tiny x.
+    rhs = lambda x: x - slack * x * (x > 1e-3)
+    lemma = Lemma(lambda x: np.log(1 + x), rhs, given={"x": Range(0, 1000)}, dims=[1])
+    assert certify.check(lemma, effort=effort).verdict == verdict
+
+
+def test_an_assumption_that_a_power_meets_exactly():
+    sizes = dict(dims=[8], horizons=[3, 4], assume=lambda T, d: d <= 2**T)
+    claim = Claim(Descent, **UNIT_BALL, given={"eta": 0}, **sizes, bound=lambda T: T * T / 4)
+    assert certify.check(claim, effort="quick").verdict == "refuted"
+
+
+class LateLeak(Hedge):
+    def predict(self, t):
+        weights = np.exp(-self.eta * self.total)  # it underflows, so the search turns wary
+        return weights / weights.sum() * np.where(t > 2000, 1.01, 1)
+
+
+def test_a_play_that_leaves_the_domain_far_beyond_the_plan():
+    result = certify.check(Claim(LateLeak, **EXPERTS, given={"eta": 10}, dims=[2], bound=lambda T: 1000 + T))
+    assert (result.verdict, result.witness.T) == ("invalid", 2001)
