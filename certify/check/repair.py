@@ -55,10 +55,6 @@ def _below(ratio: Fraction) -> float:
     return float(Context(5, ROUND_FLOOR).divide(*min(ratio, Fraction(10**300)).as_integer_ratio()))
 
 
-def _size(finding: Finding) -> str:
-    return f"T = {finding.witness.T}, d = {finding.witness.d}".removeprefix("T = 0, ")
-
-
 def _worst(hunt: Hunt) -> Finding:
     """The finding that needs the largest factor. One that no factor mends comes first."""
     findings = [finding for finding in (hunt.failure, hunt.worst(list(hunt.cells.values()))) if finding]
@@ -101,7 +97,7 @@ def _about_factor(hunt: Hunt, further: bool) -> Advice:
     worst = _worst(hunt)
     ratio = _ratio(worst)
     if _hopeless(worst):
-        cause = f"at {_size(worst)} the left side is positive and the right side is not"
+        cause = f"at {worst.size} the left side is positive and the right side is not"
         return {"summary": f"No positive factor on the right side will do: {cause}."}
     if ratio <= 1:
         return {}
@@ -115,14 +111,14 @@ def _about_factor(hunt: Hunt, further: bool) -> Advice:
         if not (again.failure and _ratio(found := _worst(again)) > 1):
             break
         worst, ratio = found, _ratio(found) * Fraction(float(factor)) * (1 - Fraction(1, 10**15))
-    needed = f"A factor on the right side must be at least {_below(ratio):g} (at {_size(worst)})"
+    needed = f"A factor on the right side must be at least {_below(ratio):g} (at {worst.size})"
     ending = "so more than a constant is probably wrong" if ratio >= HUGE else "and none that was tried survives"
     return {"at_least": _below(ratio), "summary": f"{needed}, {ending}."}
 
 
 def _mended(ratio: Fraction, worst: Finding, factor: Factor, searched: bool) -> Advice:
     outcome = "survives a new search" if searched else "covers all that this search found"
-    found = f"The largest ratio found is {_below(ratio):g}, at {_size(worst)}."
+    found = f"The largest ratio found is {_below(ratio):g}, at {worst.size}."
     numbers = {"at_least": _below(ratio), "factor": float(factor), "name": factor.name, "searched_again": searched}
     return numbers | {"summary": f"{found} The right side times {factor} {outcome}."}
 

@@ -53,8 +53,9 @@ def race(survey: Survey, horizons: list[int], dims: list[int], turns: int, secon
 
 
 def close_in(survey: Survey, turns: int, seconds: float) -> None:
-    """Go on with a call whose last gain was a fair part of what it still lacks."""
-    for _ in range(turns):
+    """Go on with a near miss, or with any call whose last gain was a fair part of what it still lacks."""
+    for turn in range(2 * turns):
         key = _ranked(survey, survey.cells)[0]
-        if not survey.failure and survey.cells[key].gain > 0.2 * (1 - survey.cells[key].score) > 0:
+        cell, lacking = survey.cells[key], 1 - survey.cells[key].score
+        if not survey.failure and lacking > 1e-6 and (cell.gain > 0.1 * lacking or (lacking < 0.05 and turn < 2)):
             _improve(survey, key, seconds)

@@ -117,7 +117,7 @@ class Survey:
         self.doubts += filter(None, (_doubt(finding) for finding in findings))
         if cell.score > self.misleading and findings[0].outcome in ("holds", "tight"):
             self.doubts.append(
-                f"At {_size(findings[0])} float64 shows violations that real arithmetic does not, and they may hide "
+                f"At {findings[0].size} float64 shows violations that real arithmetic does not, and they may hide "
                 "true ones. Write the statement without cancellation, or narrow its ranges"
             )
         return False
@@ -149,12 +149,8 @@ class Survey:
         return best
 
 
-def _size(finding: Finding) -> str:
-    return f"T = {finding.witness.T}, d = {finding.witness.d}".removeprefix("T = 0, ")
-
-
 def _doubt(finding: Finding) -> str | None:
-    size, reason = _size(finding), finding.ruling.reason
+    size, reason = finding.size, finding.ruling.reason
     if finding.outcome == "undefined":
         advice = "Narrow the statement with assume, horizons or dims, or write 0 log 0 with scipy.special.xlogy"
         u = finding.witness.comparator

@@ -47,6 +47,10 @@ class Finding:
     def witness(self) -> Witness:
         return self.ruling.witness
 
+    @property
+    def size(self) -> str:
+        return f"T = {self.witness.T}, d = {self.witness.d}".removeprefix("T = 0, ")
+
 
 def approximately(values: np.ndarray) -> np.ndarray:
     return np.frompyfunc(midpoint, 1, 1)(values).astype(float)
