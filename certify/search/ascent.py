@@ -120,7 +120,7 @@ class Ascent(Hunt):
         self.failure = shrink.simplest(self.cells[key].arena, candidate, self.failure)
 
     def run(self, advisory: bool = False, proved: object = None) -> "Ascent":
-        seconds = self.effort.seconds * max(1, len(self.cases) / 2) ** 0.7
+        seconds = 1.6 * self.seconds
         self._ascend(seconds)
         # A pattern that was found late must count at the shorter horizons too, or it would look like growth.
         for longer, T in zip(self.horizons[:-3:-1], self.horizons[-2:-4:-1], strict=False):

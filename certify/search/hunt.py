@@ -33,6 +33,7 @@ class Hunt(Survey):
         T, d = (sizes[0 if isinstance(sizes, range) else -1] for sizes in (scope.horizons, scope.dims))
         if max(scope.horizons[0] * d, T * scope.dims[0]) > LARGEST_RUN:
             raise InputError(f"T times d is beyond the limit of {LARGEST_RUN:,}; narrow horizons or dims")
+        self.seconds = self.effort.seconds * (1 if self.horizons[-1] else 0.4) * max(1, len(self.cases) / 2) ** 0.7
         self.follows = horizons is None and self.effort.furthest > 0
         self.swept: set[int] = set()  # horizons at which only the best sequences of other horizons were tried
         self.settled = False  # whether a proof cut the search short
@@ -107,8 +108,7 @@ class Hunt(Survey):
 
     def run(self, advisory: bool = False, proved: Callable[["Hunt"], bool] | None = None) -> "Hunt":
         """`proved` is asked once the plan's sizes have shown no failure. If so, other sizes need no search."""
-        self.advisory = advisory
-        seconds = self.effort.seconds * (1 if self.horizons[-1] else 0.4) * max(1, len(self.cases) / 2) ** 0.7
+        self.advisory, seconds = advisory, self.seconds
         self._survey((0.5 if len(self.horizons) * len(self.dims) > 3 else 0.3) * seconds)
         self.settled = not self.failure and proved is not None and proved(self)
         follows = self.follows and not self.settled

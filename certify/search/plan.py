@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Effort:
-    seconds: float  # by the cost model, for one statement; tracing, compiling and replay come on top
+    seconds: float  # by the cost model, for one statement; tracing and replay come on top
     horizons: tuple[int, ...]
     dims: tuple[int, ...]
     turns: int  # in how many long turns the closest calls are searched again
@@ -15,10 +15,10 @@ class Effort:
 
 
 EFFORTS = {
-    "quick": Effort(0.35, (1, 2, 3, 4, 8, 30, 100), (1, 2, 3, 8), 2, 0),
+    "quick": Effort(0.5, (1, 2, 3, 4, 8, 30, 100), (1, 2, 3, 8), 2, 0),
     "normal": Effort(0.9, (1, 2, 3, 4, 6, 10, 30, 100, 1000), (1, 2, 3, 4, 8, 16), 3, 100_000),
     "deep": Effort(
-        40,
+        50,
         (1, 2, 3, 4, 5, 6, 8, 12, 20, 50, 100, 300, 1000, 10_000, 100_000),
         (1, 2, 3, 4, 5, 8, 16, 64, 256),
         8,

@@ -1,4 +1,4 @@
-"""Chandrupatla's root finder without branches, so that NumPy lanes and compiled lanes share it."""
+"""Chandrupatla's root finder without branches, so that NumPy and the search's interpreter share it."""
 
 from typing import Any, NamedTuple
 
