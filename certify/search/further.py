@@ -121,6 +121,8 @@ def beyond_horizons(survey: Survey, horizons: list[int], furthest: int, seconds:
             return None
         key = (T, *key[1:])
         survey.cell(*key).explore(seconds if climbing and cell.score < 0.97 else seconds / 4 if climbing else 0)
+        if climbing and 0.99 < survey.cells[key].score <= 1:  # a near miss
+            survey.cells[key].explore(2 * seconds, climbing=0)
         if survey.cells[key].score > 1 + T * 1e-15:  # the rounding of T rounds adds up
             return key, survey.cells[key].best[0]
         if outside := survey.cells[key].arena.tally.odd.get("outside"):
