@@ -42,9 +42,9 @@ def real(x):
 T = exact("1")
 d = exact("1")
 eta = exact("1")
-u = exact(["1"])
+u = exact(["-1"])
 losses = []
-losses += exact([["-0.000009"]])
+losses += exact([["8e-7"]])
 
 # The learner, round by round
 state1 = [0 for i in range(1)]

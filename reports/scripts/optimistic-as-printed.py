@@ -44,11 +44,11 @@ def real(x):
 T = exact("1")
 d = exact("1")
 eta = exact("1/2")
-u = exact(["-1"])
+u = exact(["1"])
 losses = []
-losses += exact([["1"]])
+losses += exact([["-1"]])
 hints = []
-hints += exact([["1"]])
+hints += exact([["-1"]])
 
 # The learner, round by round
 state0 = [0 for i in range(1)]

@@ -30,10 +30,10 @@ def real(x):
 # The witness for 'per_round_infimum_overshoots'
 d = exact("1")
 T_ = exact("1")
-u = exact(["-1"])
-points = exact(["0", "0"])
+u = exact(["1"])
+points = exact(["-1", "0"])
 probabilities = exact(["1/2", "1/2"])
-plays = exact(["-1"])
+plays = exact(["1"])
 
 # The statement: lhs <= rhs
 assert T_ == 1
