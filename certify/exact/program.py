@@ -7,7 +7,7 @@ value that all lanes share. Truth values are the numbers 0 and 1.
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -43,6 +43,9 @@ class Node(NamedTuple):
     @property
     def indices(self) -> np.ndarray:
         return np.frombuffer(self.data, np.int64)
+
+
+new_node = partial(tuple.__new__, Node)  # as `Node._make`, in a third of the time
 
 
 class Arithmetic(Protocol):
@@ -132,27 +135,29 @@ def _scatter(flat: Any, node: Node, arithmetic: Arithmetic) -> Any:
     return arithmetic.reduce("add", np.concatenate([flat, zero])[sources], 0)
 
 
-def ancestors(nodes: Any, roots: Iterable[int], stop: Callable[[int], bool] = lambda i: False) -> list[int]:
+def ancestors(nodes: Any, roots: Iterable[int], stop: Callable[[int], bool] | None = None) -> list[int]:
     """The nodes that `roots` need, in order. Those where `stop` holds are included, but not what they need."""
     seen, waiting = set(), list(roots)
-    while waiting:
-        i = waiting.pop()
+    for i in waiting:
         if i not in seen:
             seen.add(i)
-            if not stop(i):
-                waiting.extend(nodes[i].args)
+            if not (stop and stop(i)):
+                waiting += nodes[i].args
     return sorted(seen)
 
 
 def extract(nodes: Any, outputs: Mapping[str, int], cut: Mapping[int, str] | None = None) -> Program:
     """The program for `outputs`, in which each node of `cut` has become an input of that name."""
-    cut = cut or {}
-    order = ancestors(nodes, outputs.values(), cut.__contains__)
-    position = {i: k for k, i in enumerate(order)}
+    order = ancestors(nodes, outputs.values(), cut.__contains__ if cut else None)
+    position = dict(zip(order, range(len(order)), strict=True))
     kept, renumber = [], position.__getitem__
     for i in order:
-        op, args, shape, data = nodes[i]
-        kept.append(Node("input", (), shape, cut[i]) if i in cut else Node(op, tuple(map(renumber, args)), shape, data))
+        op, args, shape, data = node = nodes[i]
+        if cut and i in cut:
+            node = Node("input", (), shape, cut[i])
+        elif args:
+            node = new_node((op, tuple(map(renumber, args)), shape, data))
+        kept.append(node)
     return Program(tuple(kept), {name: position[i] for name, i in outputs.items()})
 
 

@@ -6,7 +6,7 @@ Every method is plain NumPy without a Python branch on its argument, so that it 
 import copy
 from abc import ABC, abstractmethod
 from fractions import Fraction
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -217,8 +217,15 @@ class Box(Set):
             raise InputError(f"{self} is empty: low must be at most high", self.where)
 
     @property
+    def _finite(self) -> bool:
+        """Whether both ends are plain finite numbers. Then there is far less to trace."""
+        return all(issubclass(type(end), Real) and abs(end) < np.inf for end in (self.low, self.high))
+
+    @property
     def _ends(self) -> tuple[Array, Array]:
         """Finite ends for the search."""
+        if self._finite:
+            return np.array(self.low, dtype=float), np.array(self.high, dtype=float)
         low = np.where(self.low == -np.inf, np.minimum(self.high, 0) - FAR, self.low)
         return low, np.where(self.high == np.inf, np.maximum(self.low, 0) + FAR, self.high)
 
@@ -245,7 +252,7 @@ class Box(Set):
     def stretch(self, x: Array) -> Array:
         low, high = self._ends
         even = (low + high) / 2 + (high - low) / 2 * x
-        return np.where(np.isinf(self.high - self.low), self.start + FAR * (x**3) ** 3, even)
+        return even if self._finite else np.where(np.isinf(self.high - self.low), self.start + FAR * (x**3) ** 3, even)
 
 
 class Range(Box):

@@ -62,11 +62,11 @@ class Assembler:
         return self.write(op, self.fresh(np.broadcast(*args).shape), *args)
 
     def reduce(self, op: str, x: np.ndarray, axis: int) -> np.ndarray:
-        first, rest = (x := x.swapaxes(0, axis))[:1], x[1:]
-        total = self.fresh(first.shape)
-        if len(rest):
-            self.write(op, total.repeat(len(rest), 0), np.concatenate([first, total.repeat(len(rest) - 1, 0)]), rest)
-        return (total if len(rest) else first).swapaxes(0, axis).squeeze(axis)
+        """In pairs, so that an instruction seldom waits for the one before. Each result joins the end of the queue."""
+        x = x.swapaxes(0, axis)
+        queue = np.concatenate([x, self.fresh(x[1:].shape)])
+        self.write(op, queue[len(x) :], queue[:-1:2], queue[1::2])
+        return queue[-1:].swapaxes(0, axis).squeeze(axis)
 
     def cumsum(self, x: np.ndarray, axis: int) -> np.ndarray:
         x = x.swapaxes(0, axis)

@@ -31,16 +31,18 @@ def _on_bits(code: Emitter, x: str, *steps: tuple[str, int]) -> str:
 
 
 def _exp(code: Emitter, x: str) -> str:
-    """x = k ln 2 + r. The factor 2^k comes in two halves, so that results can be subnormal or infinite."""
-    x = code.select(code.test("ogt", literal(-760), x), literal(-760), x)
-    x = code.select(code.test("olt", literal(720), x), literal(720), x)
-    k = code.intrinsic("floor", _fma(code, x, literal(1 / math.log(2)), literal(0.5)))
+    """x = k ln 2 + r, and exp r = (even + odd) / (even - odd) is Padé's approximant of degree 6.
+    The factor 2^k comes in two halves, so that results can be subnormal or infinite."""
+    x = code.extreme("olt", code.extreme("ogt", x, literal(-760)), literal(720))
+    shift = literal(SHIFT + 2 * 1023)
+    biased = _fma(code, x, literal(1 / math.log(2)), shift)
+    k = code.arithmetic("sub", biased, shift)
     r = _fma(code, k, literal(-LN2_LOW), _fma(code, k, literal(-LN2_HIGH), x))
-    value = _polynomial(code, r, [1 / math.factorial(n) for n in range(14)])
-    half = code.intrinsic("floor", code.arithmetic("mul", k, literal(0.5)))
-    for part in (half, code.arithmetic("sub", k, half)):
-        power = _on_bits(code, code.arithmetic("add", part, literal(SHIFT + 1023)), ("shl", 52))
-        value = code.arithmetic("mul", value, power)
+    square, pade = code.arithmetic("mul", r, r), [math.comb(6, n) / math.perm(12, n) for n in range(7)]
+    even, odd = _polynomial(code, square, pade[::2]), code.arithmetic("mul", r, _polynomial(code, square, pade[1::2]))
+    value = code.arithmetic("div", code.arithmetic("add", even, odd), code.arithmetic("sub", even, odd))
+    for steps in ([], [("add", 1)]):
+        value = code.arithmetic("mul", value, _on_bits(code, biased, *steps, ("lshr", 1), ("shl", 52)))
     return value
 
 

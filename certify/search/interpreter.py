@@ -11,7 +11,7 @@ import numpy as np
 
 from certify.exact.program import ARITY
 from certify.search.kernel import CODES, NAMES, OPERATIONS, block_in, kernel, over_lanes
-from certify.search.vectors import Emitter
+from certify.search.vectors import Emitter, literal
 
 _DISPATCH = """
 begin:
@@ -66,9 +66,9 @@ def interpreter() -> Any:
     return kernel(_DISPATCH.format(returns=returns, cases=cases, handlers="".join(map(_handler, ops))))
 
 
-def compiled(instructions: np.ndarray) -> Any:
+def compiled(instructions: np.ndarray, constants: dict[int, float]) -> Any:
     """The same results as the interpreter's, bit for bit, in about half its time. There must be no jumps."""
-    code, values = Emitter("r"), dict[int, str]()
+    code, values = Emitter("r"), {register: literal(value) for register, value in constants.items()}
     buffers = {row[2 + (row[0] == CODES["store"])] for row in instructions if NAMES[row[0]] in ("load", "store")}
     blocks = {buffer: block_in(code, buffer) for buffer in sorted(buffers)}
     before, code.lines = code.lines, []

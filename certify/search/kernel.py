@@ -9,7 +9,7 @@ from typing import Any
 
 from certify.exact.program import ARITY
 from certify.search import elementary, vectors
-from certify.search.vectors import DECLARATIONS, WIDTH, Emitter
+from certify.search.vectors import DECLARATIONS, VECTOR, WIDTH, Emitter
 
 OPERATIONS = vectors.OPERATIONS | elementary.FUNCTIONS
 # load(buffer, entry) and store(register, buffer, entry) reach the caller's arrays. again(register, instructions) jumps
@@ -21,7 +21,7 @@ CODES = {op: code for code, op in enumerate(NAMES)}
 # With an index, the n registers from 1 on are filled with `table[index[lane, step]]`.
 _FRAME = """
 define void @run(ptr %code, ptr %registers, i64 %block, i64 %lanes, i64 %steps, double %t0, double %dt,
-                 ptr %buffers, ptr %table, ptr %index, i64 %n) {{
+                 ptr %buffers, ptr %table, ptr %index, i64 %n) alignstack(64) {{
 start:
   %indexed = icmp ne ptr %index, null
   br label %blocks
@@ -33,34 +33,26 @@ blocks:
 round:
   %step = phi i64 [0, %blocks], [%step1, %end]
   %time = phi double [%t0, %blocks], [%time1, %end]
+  %one = insertelement {VECTOR} poison, double %time, i64 0
+  %times = shufflevector {VECTOR} %one, {VECTOR} poison, <{WIDTH} x i32> zeroinitializer
   br label %lane
 lane:
   %b = phi i64 [0, %round], [%b1, %lane.end]
   %clock = getelementptr double, ptr %registers, i64 %b
-  store double %time, ptr %clock
+  store {VECTOR} %times, ptr %clock, align 8
   br i1 %indexed, label %letter, label %lane.end
 letter:
   %which = add i64 %first, %b
-  %row = mul i64 %which, %steps
-  %cell = add i64 %row, %step
-  %slot = getelementptr i32, ptr %index, i64 %cell
-  %short = load i32, ptr %slot
-  %long = sext i32 %short to i64
-  %offset = mul i64 %long, %n
-  %source = getelementptr double, ptr %table, i64 %offset
+  {sources}
   br label %entry
 entry:
   %k = phi i64 [0, %letter], [%k1, %entry]
   %k1 = add i64 %k, 1
-  %from = getelementptr double, ptr %source, i64 %k
-  %value = load double, ptr %from
-  %across = mul i64 %k1, %block
-  %to = getelementptr double, ptr %clock, i64 %across
-  store double %value, ptr %to
+  {entries}
   %entries = icmp slt i64 %k1, %n
   br i1 %entries, label %entry, label %lane.end
 lane.end:
-  %b1 = add i64 %b, 1
+  %b1 = add i64 %b, {WIDTH}
   %more = icmp slt i64 %b1, %count
   br i1 %more, label %lane, label %begin
 {round}
@@ -108,6 +100,21 @@ def block_in(code: Emitter, buffer: str | int) -> str:
     )
 
 
+def _framed(one_round: str) -> str:
+    """Each lane of a vector has its own row of the table. Their entries are put together before they are stored."""
+    rows, entries, vector = Emitter("rows"), Emitter("entries"), "poison"
+    for lane in range(WIDTH):
+        which = rows.emit(f"add i64 %which, {lane}")
+        cell = rows.emit(f"add i64 %step, {rows.emit(f'mul i64 %steps, {which}')}")
+        row = rows.emit(f"load i32, ptr {rows.emit(f'getelementptr i32, ptr %index, i64 {cell}')}")
+        source = rows.offset("%table", rows.emit(f"mul i64 %n, {rows.emit(f'sext i32 {row} to i64')}"))
+        entry = entries.emit(f"load double, ptr {entries.offset(source, '%k')}")
+        vector = entries.emit(f"insertelement {VECTOR} {vector}, double {entry}, i64 {lane}")
+    entries.store(vector, entries.offset("%clock", entries.emit("mul i64 %k1, %block")))
+    parts = {"sources": "\n".join(rows.lines), "entries": "\n".join(entries.lines), "round": one_round}
+    return DECLARATIONS + _FRAME.format(VECTOR=VECTOR, WIDTH=WIDTH, **parts)
+
+
 def kernel(one_round: str) -> Any:
     """`one_round` starts at the label begin, and goes to the label end."""
     import llvmlite.binding as llvm
@@ -117,7 +124,7 @@ def kernel(one_round: str) -> Any:
     target = llvm.Target.from_triple(llvm.get_process_triple())
     features = llvm.get_host_cpu_features().flatten()
     machine = target.create_target_machine(cpu=llvm.get_host_cpu_name(), features=features, opt=2, jit=True)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(DECLARATIONS + _FRAME.format(round=one_round)), machine)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(_framed(one_round)), machine)
     engine.finalize_object()
     pointer, whole, real = ctypes.c_void_p, ctypes.c_int64, ctypes.c_double
     types = (pointer, pointer, whole, whole, whole, real, real, pointer, pointer, pointer, whole)

@@ -1,5 +1,7 @@
 """Run a program in the interpreter, for many rounds and many lanes."""
 
+import math
+from array import array
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,9 +16,16 @@ from certify.search.vectors import WIDTH
 from certify.trace import floats
 
 CACHED = 32_768  # numbers in the registers of a block, so that they stay in the processor's cache
-WIDEST = 64  # lanes in a block
+WIDEST = 72  # lanes in a block
 HOT, LARGEST_COMPILED = 6_000_000, 1_000  # rounds times lanes; instructions
 LARGE = 40  # entries an operation, from which NumPy does as well in a single round
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """An empty array in which no vector straddles two lines of the cache."""
+    memory = np.empty(math.prod(shape) + WIDTH)
+    start = -memory.ctypes.data % (8 * WIDTH) // 8
+    return memory[start : start - WIDTH].reshape(shape)
 
 
 class _Code(NamedTuple):
@@ -60,7 +69,8 @@ class Loop:
         for k, x in enumerate(program.evaluate(inputs, code).values(), len(self.inputs)):
             code.write("store", x, x, k, entries(x))
         code.write("end", inputs["t"])
-        block = min(max(CACHED // code.registers // WIDTH, 1) * WIDTH, WIDEST)
+        # An odd number of vectors, or else a narrow run would crowd its registers into a few sets of the cache.
+        block = min((CACHED // code.registers // WIDTH | 1) * WIDTH, WIDEST)
         instructions = np.concatenate(code.parts).reshape(-1, 5)
         return _Code(
             instructions * _scales(block)[instructions[:, 0]],
@@ -77,25 +87,24 @@ class Loop:
         The number of lanes must be a multiple of `WIDTH`."""
         code, lanes = self._code, buffers[next(iter(self.program.outputs))].shape[-1]
         source: tuple[Any, Any, int] = (None, None, 0)
-        addresses = np.zeros((len(self.shapes), 2), np.int64)
+        addresses: list[int] = []
         # The machine code checks nothing, so the shapes are checked here.
-        for k, (name, shape) in enumerate(self.shapes.items()):
+        for name, shape in self.shapes.items():
             if name == "row" and letters is not None:
                 table, index = np.ascontiguousarray(letters[0], float), np.ascontiguousarray(letters[1], np.int32)
                 assert index.shape == (lanes, rounds) and table.shape[1:] == shape
                 source = (table.ctypes.data, index.ctypes.data, table.shape[1])
+                addresses += 0, 0
             else:
                 buffer = buffers[name]
                 assert buffer.shape in ((1, *shape, lanes), (rounds, *shape, lanes)) and not lanes % WIDTH
                 assert buffer.dtype == float and buffer[0].flags.c_contiguous
-                addresses[k] = buffer.ctypes.data, buffer.strides[0] if len(buffer) > 1 else 0
-        memory = np.empty(code.registers * code.block + WIDTH)
-        aligned = -memory.ctypes.data % (8 * WIDTH) // 8  # no vector straddles two lines of the cache
-        registers = memory[aligned : aligned - WIDTH].reshape(-1, code.block)
+                addresses += buffer.ctypes.data, buffer.strides[0] if len(buffer) > 1 else 0
+        registers = aligned(code.registers, code.block)
         registers[code.places] = code.values
         instructions, sizes = code.instructions[source[2] :], (code.block, lanes, rounds, start, step)
         function = self._function(instructions, rounds * lanes)
-        function(instructions.ctypes.data, registers.ctypes.data, *sizes, addresses.ctypes.data, *source)
+        function(instructions.ctypes.data, registers.ctypes.data, *sizes, array("q", addresses).tobytes(), *source)
 
     def _function(self, instructions: np.ndarray, work: int) -> Any:
         """Compile once the interpreter has lost as much time as that takes."""
@@ -103,7 +112,9 @@ class Loop:
         if self._work < HOT or len(instructions) > LARGEST_COMPILED or CODES["again"] in instructions[:, 0]:
             return interpreter()
         if len(instructions) not in self._compiled:
-            self._compiled[len(instructions)] = compiled(instructions)
+            code = self._code
+            constants = zip((code.places * code.block).tolist(), code.values.ravel().tolist(), strict=True)
+            self._compiled[len(instructions)] = compiled(instructions, dict(constants))
         return self._compiled[len(instructions)]
 
     def once(self, inputs: Mapping[str, np.ndarray], t: int = 1) -> dict[str, np.ndarray]:

@@ -10,7 +10,7 @@ from certify.exact.game import named
 from certify.exact.program import Program, extract, split
 from certify.model.sets import Array
 from certify.search.alphabet import Alphabet, Block
-from certify.search.loop import Loop
+from certify.search.loop import Loop, aligned
 from certify.search.wide import widen
 from certify.trace.arrays import Current, Traced, lift, variable
 from certify.trace.elementwise import where
@@ -150,7 +150,7 @@ class Rollout:
         """The buffers of `loop`, with room for `history` states."""
         lanes, rounds = len(genes), int(T.max())
         begun = self.setup.once({"genes": genes.T, "T": T.astype(float)})
-        buffers = {name: np.empty((history if name == "state" else 1, len(x), lanes)) for name, x in begun.items()}
+        buffers = {name: aligned(history if name == "state" else 1, len(x), lanes) for name, x in begun.items()}
         for name, value in begun.items():
             buffers[name][0] = value
         runs = {name: np.empty((rounds, *self.loop.program.shape(name), lanes)) for name in self.runs}

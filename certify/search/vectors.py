@@ -69,7 +69,7 @@ class Emitter:
 
     def extreme(self, predicate: str, a: str, b: str) -> str:
         """As in NumPy, nan wins."""
-        return self.select(self.test("uno", a, a), a, self.select(self.test(predicate, a, b), a, b))
+        return self.select(self.test("uno", b, b), b, self.select(self.test(predicate, b, a), b, a))
 
 
 OPERATIONS: dict[str, Callable[..., str]] = {

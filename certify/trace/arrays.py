@@ -31,6 +31,8 @@ _VIEWS = {"reshape", "ravel", "flatten", "squeeze", "transpose", "swapaxes", "di
 
 # A value's `kind` holds what is certain about its type in the untraced code. With no flag it is a NumPy float.
 BOOLEAN, WHOLE, PYTHON = 1, 2, 4
+_PYTHON_KINDS = {bool: BOOLEAN | WHOLE | PYTHON, int: WHOLE | PYTHON, float: PYTHON}
+_NUMPY_KINDS = {"b": BOOLEAN | WHOLE, "i": WHOLE}
 
 
 class Current:
@@ -52,8 +54,7 @@ def memory(array: np.ndarray) -> np.ndarray:
 def kind_of(value: Any) -> int:
     if isinstance(value, Interceptor):
         return value.kind
-    flags = {"b": BOOLEAN | WHOLE, "i": WHOLE}.get(np.asarray(value).dtype.kind, 0)
-    return flags | (PYTHON if type(value) in (bool, int, float) else 0)
+    return _PYTHON_KINDS.get(type(value)) or _NUMPY_KINDS.get(np.asarray(value).dtype.kind, 0)
 
 
 def common_kind(*values: Any) -> int:
@@ -117,7 +118,7 @@ class Traced(Interceptor):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return Current.graph.shape(self._source) if isinstance(self._source, int) else self._source.shape
+        return Current.graph.nodes[self._source].shape if isinstance(self._source, int) else self._source.shape
 
     ndim = property(lambda self: len(self.shape))
     size = property(lambda self: math.prod(self.shape))
@@ -284,7 +285,7 @@ def concrete(value: Any) -> Any:
 
 def _literal(value: Any) -> tuple[Any, bool]:
     if isinstance(value, float):
-        return meant(value) if np.isfinite(value) else (value, False)
+        return meant(value) if math.isfinite(value) else (value, False)
     if isinstance(value, int | Fraction):
         return value + 0, False
     raise Untraceable(f"a {type(value).__name__} is used as a number", "use floats and NumPy arrays")
@@ -294,8 +295,11 @@ def lift(value: Any) -> Traced:
     """A number, array or nested list as a traced value."""
     if isinstance(value, Traced):
         return value
-    if type(value) is int:  # the commonest case, which needs no array
+    if type(value) is int:  # the commonest cases, which need no array
         return Traced(Current.graph.add("const", (), (), (value,)), kind_of(value))
+    if type(value) is float:
+        exact, rounded = _literal(value)
+        return Traced(Current.graph.constant((exact,), (), rounded), PYTHON)
     if isinstance(value, Interceptor):
         raise Untraceable("an array of no fixed length is used where its length matters", "use np.where")
     if isinstance(value, list | tuple) and not all(isinstance(part, Number) for part in value):

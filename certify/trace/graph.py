@@ -11,13 +11,14 @@ import numpy as np
 from flint import ctx
 
 from certify.exact.numbers import sign
-from certify.exact.program import ARITY, REDUCTIONS, Node, Program, ancestors, operate
+from certify.exact.program import ARITY, REDUCTIONS, Node, Program, ancestors, new_node, operate
 from certify.exact.scalars import BALLS
 
 _NEUTRAL_ON_THE_LEFT = {"add": 0, "mul": 1, "scale": 1, "and": 1}
 _NEUTRAL_ON_THE_RIGHT = {**_NEUTRAL_ON_THE_LEFT, "sub": 0, "div": 1, "pow": 1}
 _NEVER_NEGATIVE = {"abs", "square", "sqrt", "exp"}
 _KEEP_SIGN = {"add", "mul", "div", "sum", "prod", "cumsum", "take", "reshape", "amax", "amin", "min", "max"}
+_NONE = frozenset[int]()
 _broadcast_shapes = lru_cache(maxsize=4096)(np.broadcast_shapes)
 
 
@@ -31,12 +32,13 @@ class Graph:
         self._values: dict[int, np.ndarray] = {}
 
     def add(self, op: str, args: tuple[int, ...], shape: tuple[int, ...], data: Any = None) -> int:
-        node = Node(op, args, shape, data)
-        i = self._positions.setdefault(node, len(self.nodes))
-        if i == len(self.nodes):
-            sources = frozenset([i] if op == "input" else ())
+        node, fresh = new_node((op, args, shape, data)), len(self.nodes)
+        i = self._positions.setdefault(node, fresh)
+        if i == fresh:
+            sources = frozenset([i]) if op == "input" else _NONE
             for arg in args:
-                sources = sources | self._sources[arg] if sources else self._sources[arg]
+                more = self._sources[arg]
+                sources = more if sources <= more else sources | more
             self._sources.append(sources)
             self.nodes.append(node)
             self.bases.append(self.bases[-1] + math.prod(shape))
@@ -90,19 +92,16 @@ class Graph:
             return depth > 0 and all(self.is_nonnegative(arg, depth - 1) for arg in (args[:1] if op == "pow" else args))
         return op in _NEVER_NEGATIVE
 
-    def _is_literal(self, i: int, value: int) -> bool:
-        return self.nodes[i].op == "const" and self.nodes[i].data == (value,)
-
     def apply(self, op: str, *args: int) -> int:
         """An elementwise operation. The shortcuts hold for infinite and undefined values too."""
-        shape = _broadcast_shapes(*[self.nodes[arg].shape for arg in args])
         a, b = args[0], args[-1]
-        same = None
+        first, last, same = self.nodes[a], self.nodes[b], None
+        shape = _broadcast_shapes(first.shape, self.nodes[args[len(args) // 2]].shape, last.shape)
         if op == "mul" and a == b:
             op, args = "square", (a,)
-        elif op in _NEUTRAL_ON_THE_RIGHT and self._is_literal(b, _NEUTRAL_ON_THE_RIGHT[op]):
+        elif last.op == "const" and last.data == (_NEUTRAL_ON_THE_RIGHT.get(op),):
             same = a
-        elif op in _NEUTRAL_ON_THE_LEFT and self._is_literal(a, _NEUTRAL_ON_THE_LEFT[op]) or args[1:] == (b, b):
+        elif first.op == "const" and first.data == (_NEUTRAL_ON_THE_LEFT.get(op),) or args[1:] == (b, b):
             same = b
         elif op == "where" and self.is_constant(a) and self.nodes[a].size <= 1000:
             sides = {sign(entry) for entry in self.value(a).ravel()}
@@ -127,11 +126,12 @@ class Graph:
     def gather(self, ids: np.ndarray) -> int:
         """The node whose entries are those with the given ids."""
         flat = ids.ravel()
-        first, last = (bisect_right(self.bases, end) - 1 for end in (flat.min(), flat.max()))
+        first, last = (bisect_right(self.bases, flat.item(k)) - 1 for k in (flat.argmin(), flat.argmax()))
         if first == last:
-            if len(flat) == self.nodes[first].size and (len(flat) == 1 or (flat[1:] - flat[:-1] == 1).all()):
+            taken = (flat - self.bases[first]).tobytes()
+            if len(flat) == self.nodes[first].size and taken == np.arange(len(flat)).tobytes():
                 return self.reshape(first, ids.shape)
-            return self.add("take", (first,), ids.shape, (flat - self.bases[first]).tobytes())
+            return self.add("take", (first,), ids.shape, taken)
         bases = np.array(self.bases[first : last + 2])
         owners, which = np.unique(np.searchsorted(bases, flat, "right") - 1, return_inverse=True)
         sizes = bases[owners + 1] - bases[owners]
@@ -152,7 +152,7 @@ class Graph:
             if node.op == "input" and node.data in inputs:
                 copies.append(self.broadcast(inputs[node.data], node.shape))
             else:
-                copies.append(self.rebuild(node, tuple(copies[arg] for arg in node.args)))
+                copies.append(self.rebuild(node, tuple(map(copies.__getitem__, node.args))))
         return {name: copies[i] for name, i in program.outputs.items()}
 
     def constant(self, values: tuple[Any, ...], shape: tuple[int, ...], rounded: bool = False) -> int:
