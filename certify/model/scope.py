@@ -68,6 +68,7 @@ class Scope:
     listed: dict[str, list[Any]]
     free: dict[str, Any]
     chosen: tuple[str, ...] = ()
+    made: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)  # what its scenes have in common
 
     def cases(self) -> Iterator[dict[str, Any]]:
         """Every choice of the listed values."""

@@ -119,12 +119,15 @@ class Alphabet:
         """A neighbour of each point. Mostly one block changes, and often one coordinate."""
         if not self.active:
             return points.copy()
-        jumps, factors, shifts = self._changes.take(rng, len(points))
-        moved = points.take(np.arange(points.size).reshape(points.shape) + jumps) * factors + shifts
+        sources, factors, shifts = self.changes(rng, len(points))
+        moved = points.take(sources + self.size * np.arange(len(points))[:, None]) * factors + shifts
         return np.minimum(np.maximum(moved, -1), 1)
 
+    def changes(self, rng: np.random.Generator, count: int) -> list[np.ndarray]:
+        """To replace, negate, nudge or rotate: a coordinate becomes its source times a factor, plus a shift."""
+        return self._changes.take(rng, count)
+
     def _draw_changes(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, ...]:
-        """To replace, negate, nudge or rotate: each takes a coordinate some way off, times a factor, plus a shift."""
         shape, owner = (self.size, count), self.owner[:, None]
         kind, single, whole, step = rng.random((4, count))
         chosen = (owner == rng.integers(len(self.active), size=count)) | ((whole < 0.2) & (owner >= 0))
@@ -134,7 +137,8 @@ class Alphabet:
         shifts = rng.standard_normal(shape) * (10 ** (-3 * step**2) * ~(negated | turned))
         shifts[:, replaced] = self.random(rng, int(replaced.sum())).T
         jumps = (self.turns - self.turns[0]).T.take(rng.integers(self.cycle, size=count) * turned, axis=1)
-        return tuple(x.T.copy() for x in (jumps * chosen, 1.0 - chosen * (replaced + 2.0 * negated), shifts * chosen))
+        sources = np.arange(self.size)[:, None] + jumps * chosen
+        return tuple(x.T.copy() for x in (sources, 1.0 - chosen * (replaced + 2.0 * negated), shifts * chosen))
 
 
 def _draw_block(rng: np.random.Generator, count: int, block: Block) -> np.ndarray:

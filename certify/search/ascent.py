@@ -85,7 +85,9 @@ class Ascent(Hunt):
         if not cell.arena.wary:
             self.cells[key] = Cell(Arena(cell.arena.stage, T, wary=True))
             shorter = [other for other in self.cells if other[1:] == key[1:] and other[0] < T]
-            self._carry(self.cells[max(shorter)] if shorter else cell, key, seconds)
+            source = self.cells[max(shorter)] if shorter else cell
+            self.cells[key].inherit(source)
+            self._carry(source, key, seconds)
             self._enclose(T, seconds)
         elif self.horizons[-1] <= 100 * T:
             self.doubts.append(f"At T = {T:,} the worst sequence in float64 is not as bad in real arithmetic")

@@ -23,6 +23,7 @@ class Cell:
     arena: Arena
     best: list[Candidate] = field(default_factory=list)
     patterns: Patterns | None = None
+    pattern_score: float = UNMET  # of the best of them
     exhaustive: bool = False  # whether every sequence of corners was tried
     gain: float = 0.0  # by how much the last refinement raised the score
     waiting: list[Batch] = field(default_factory=list)  # scored together, since each batch has its overhead
@@ -54,7 +55,9 @@ class Cell:
         patterns = other.patterns and other.patterns.take(np.arange(min(len(other.patterns), 4)))
         if patterns and source.T != arena.T:
             patterns = stretched(patterns, source.T, arena.T)
-        index = resized(source.T, arena.T, rng, lanes if arena.T <= 1000 else 0)
+        # A long run is dear, so the lead is tried there only if it has something that the patterns lack.
+        worth_it = arena.T <= 1000 or lead.score - other.pattern_score > 0.01 * abs(lead.score)
+        index = resized(source.T, arena.T, rng, lanes if worth_it else 0)
         batch = Batch.of(lead.genes[None].repeat(len(index), 0), lead.rows, index)
         if (source.genes.blocks, source.alphabet.blocks) != (arena.genes.blocks, arena.alphabet.blocks):
             genes = arena.genes.sources(source.genes, rng, lanes)
@@ -85,6 +88,7 @@ class Cell:
         if arena.T > SHORT and self.score < INVALID:
             share = 0.5 if arena.T <= 50 else 1 - climbing
             found, self.patterns = evolve_patterns(arena, rng, share * seconds, self.patterns)
+            self.pattern_score = max(found[0].score, UNMET)
             self.keep(found)
         if self.score < INVALID:
             self.best = moves.climb(arena, rng, self.best, stop - arena.tally.seconds)
@@ -97,11 +101,11 @@ class Cell:
             return
         start, long = arena.tally.seconds, arena.T * arena.alphabet.size > 100
         until = lambda share: start + share * seconds - arena.tally.seconds
-        self.explore(0.4 * seconds, climbing=0.2)
+        self.explore(0.3 * seconds, climbing=0.2)
         if UNMET < self.score < INVALID:
-            self.keep(beam(arena, rng, self.best[0], until(0.55)))
+            self.keep(beam(arena, rng, self.best[0], until(0.42)))
         if UNMET < self.score < INVALID and long:
-            self.keep(drift(arena, rng, self.best[0], until(0.8)))
+            self.keep(drift(arena, rng, self.best[0], until(0.65)))
         self.best = moves.climb(arena, rng, self.best, until(0.95 if long else 0.7))
         for candidate in self.best[: 1 if long else 3] if UNMET < self.score < INVALID else ():
             self.keep(polish(arena, candidate, until(1)))

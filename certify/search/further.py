@@ -44,15 +44,15 @@ def _sweep(survey: Survey, key: Key, skipped: np.ndarray, seconds: float) -> Non
 
 
 def between_horizons(survey: Survey, horizons: list[int], seconds: float) -> set[int]:
-    """Try the closest call's patterns at each horizon that the plan skips. Returns those horizons."""
+    """Try the best patterns at each horizon that the plan skips. Returns those horizons."""
     known = {key: cell for key, cell in survey.cells.items() if cell.patterns and cell.score > UNMET}
-    ranked = sorted(known, key=lambda key: -np.round(known[key].score, 6))
+    ranked = sorted(known, key=lambda key: -np.round(known[key].pattern_score, 6))
     swept: set[int] = set()
     for before, T in pairwise([0, *sorted({key[0] for key in known})]):
         skipped = np.array(
             [n for n in plan.up_to(survey.scope.horizons, min(T, 1000)) if n > before and n not in horizons]
         )
-        # The dimension and case of the closest call come first; if that is too dear, a cheaper one stands in.
+        # The dimension and case of the best pattern come first; if that is too dear, a cheaper one stands in.
         keys = sorted((key for key in ranked if key[0] == T), key=lambda key: key[1:] != ranked[0][1:])
         arenas = {key: known[key].arena for key in keys if not known[key].arena.scene.as_run}
         if survey.failure or not (arenas and len(skipped)):

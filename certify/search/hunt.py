@@ -9,7 +9,7 @@ from certify.model.scope import LARGEST_D, LARGEST_RUN, LARGEST_T, Scope
 from certify.search import further, plan, shrink
 from certify.search.arena import Candidate
 from certify.search.cell import Cell
-from certify.search.race import close_in, race
+from certify.search.race import close_in, race, second_look
 from certify.search.score import INVALID
 from certify.search.survey import Key, Survey
 from certify.trace.errors import Untraceable
@@ -109,16 +109,20 @@ class Hunt(Survey):
     def run(self, advisory: bool = False, proved: Callable[["Hunt"], bool] | None = None) -> "Hunt":
         """`proved` is asked once the plan's sizes have shown no failure. If so, other sizes need no search."""
         self.advisory, seconds = advisory, self.seconds
-        self._survey((0.5 if len(self.horizons) * len(self.dims) > 3 else 0.3) * seconds)
+        self._survey((0.42 if len(self.horizons) * len(self.dims) > 3 else 0.3) * seconds)
         self.settled = not self.failure and proved is not None and proved(self)
         follows = self.follows and not self.settled
         if not self._invalid:
+            tight = self.settled and max(cell.score for cell in self.cells.values()) > 1 - 1e-6
+            racing = self._share * (0.48 if len(self.cells) > 3 else 2.1) * seconds
             if follows and not self.failure:
                 further.between_dims(self, self.dims, self.horizons)
+            if not tight:
+                second_look(self, self.horizons, self.dims, 0.35 * racing)
+            if follows and not self.failure:
                 self.swept = further.between_horizons(self, self.horizons, 0.1 * seconds)
-            if not (self.settled and max(cell.score for cell in self.cells.values()) > 1 - 1e-6):
-                share = self._share * (0.65 if len(self.cells) > 3 else 1.8)
-                race(self, self.horizons, self.dims, self.effort.turns, share * seconds)
+            if not tight:
+                race(self, self.effort.turns, 0.65 * racing)
             if follows:
                 close_in(self, self.effort.turns, 0.3 * seconds)
             self.tightest = self.worst(list(self.cells.values()))

@@ -4,8 +4,11 @@ import numpy as np
 
 from certify.search.arena import Arena, Candidate, Patience, leaders
 from certify.search.rollout import Batch
+from certify.search.score import UNMET
 
 PARENTS = 8
+LONGEST_RESHAPED = 1000  # fading makes every round different, and such a witness is slow to replay and large to store
+FAINTEST = 1e-9  # repeated fading must not reach numbers whose squares underflow
 ONE, PAIR, SWAP, FILL, SHIFT, INSERT_ONE, INSERT_PAIR, GENES = range(8)  # the moves
 ODDS = (0.3, 0.15, 0.1, 0.1, 0.15, 0.1, 0.1, 0.33)
 
@@ -59,8 +62,10 @@ def _change_rounds(arena: Arena, rng: np.random.Generator, batch: Batch, kind: n
     partner = np.where(rng.random((lanes, 1)) < 0.6, making_up, -variant)
     new = len(table) + every
 
-    k = doing(SHIFT, INSERT_ONE, INSERT_PAIR)  # take out one or two rounds at b, and close the gap towards a
-    shift = (rng.integers(1, 3, len(k)) * np.sign(b - a)[k])[:, None]
+    k = doing(SHIFT, INSERT_ONE, INSERT_PAIR)  # take out rounds at b, and repeat as many at a
+    many = 2 * np.floor(np.maximum(abs(b - a)[k] / 2, 1) ** rng.random(len(k))).astype(int)
+    count = np.where((kind[k] == SHIFT) & (rng.random(len(k)) < 0.6), many, rng.integers(1, 3, len(k)))
+    shift = (count * np.sign(b - a)[k])[:, None]
     between = (t >= np.minimum(a, b)[k, None]) & (t <= np.maximum(a, b)[k, None])
     index[k] = index[k, :1] + np.minimum(np.maximum(t - shift * between, 0), T - 1)
     k = doing(FILL)
@@ -89,8 +94,41 @@ def neighbours(arena: Arena, rng: np.random.Generator, parents: list[Candidate],
     return _change_rounds(arena, rng, batch, kind) if T else batch
 
 
+def reshaped(arena: Arena, rng: np.random.Generator, parent: Candidate, lanes: int) -> Batch:
+    """Each lane changes a whole stretch alike. Or else it fades the run in, which keeps an adaptive step large."""
+    T, rows = arena.T, np.tile(parent.rows, (lanes, 1, 1))
+    ends = np.where(rng.random((lanes, 2)) < 0.6, _rounds(rng, T, 2 * lanes).reshape(lanes, 2), (0, T))
+    changes = zip(*arena.alphabet.changes(rng, lanes), strict=True)
+    for run, (a, b), (sources, factors, shifts) in zip(rows, np.sort(ends).tolist(), changes, strict=True):
+        if (kind := rng.random()) < 0.3:
+            rate = 10 ** rng.uniform(-1, 1) / max(b - a, 1) * (1 if kind < 0.2 else -0.3)
+            run[:b] *= np.exp(np.minimum(rate * (np.arange(b)[:, None] // 2 * 2 - b), 5))  # pairs stay in balance
+            run[abs(run) < FAINTEST] = 0
+        else:  # the two halves of an alternation oppositely, or one of them, or every round
+            for k in range(1 + (kind < 0.6)):
+                part = run[a + k : b + 1 : 1 if kind > 0.8 else 2]
+                part[:] = part[:, sources] * factors + shifts * (-1) ** k
+    arena.tally.seconds += lanes * (2e-5 + parent.rows.size * 4e-9)
+    return Batch.dense(np.tile(parent.genes, (lanes, 1)), rows.clip(-1.0, 1.0, out=rows))
+
+
+def combined(start: Candidate, better: list[Candidate]) -> Batch:
+    """The changes that improved on `start`, made together: the best two, the best three, and so on."""
+    total = lambda base, others: (base + np.cumsum(np.array(others) - base, axis=0)[1:]).clip(-1.0, 1.0)
+    return Batch.dense(total(start.genes, [x.genes for x in better]), total(start.rows, [x.rows for x in better]))
+
+
 def climb(arena: Arena, rng: np.random.Generator, parents: list[Candidate], seconds: float) -> list[Candidate]:
-    patience, lanes = Patience(arena, seconds), arena.lanes_for(seconds / 10, 256)
+    """A short run has several parents. A long one has so many ways to improve that only the best is changed."""
+    patience, lanes, start = Patience(arena, seconds), arena.lanes_for(seconds / 10, 256), parents[0]
+    long = arena.T > 20
     while patience.lasts(parents[0].score):
-        parents = best_of(arena, neighbours(arena, rng, parents, lanes), parents)
+        better = [parent for parent in parents if parent.score > start.score > UNMET][: lanes // 2]
+        batches = [combined(start, better)] if long and len(better) > 1 else []
+        taken, start = sum(len(batch.T) for batch in batches), parents[0]
+        if long and arena.T <= LONGEST_RESHAPED and rng.random() < 0.4:
+            batches.append(reshaped(arena, rng, start, min(lanes, 24) - taken))
+        else:
+            batches.append(neighbours(arena, rng, [start] if long else parents, lanes - taken))
+        parents = best_of(arena, Batch.join(batches), parents)
     return parents

@@ -36,20 +36,24 @@ def _improve(survey: Survey, key: Key, seconds: float) -> None:
     survey.review(key, seconds)
 
 
-def race(survey: Survey, horizons: list[int], dims: list[int], turns: int, seconds: float) -> None:
-    """First the closest call at each horizon, and the lowest dimension at the longest, which is quick to search and
-    passes its findings upward. Then long turns for the most promising cells; the highest score gets the last."""
+def second_look(survey: Survey, horizons: list[int], dims: list[int], seconds: float) -> None:
+    """The closest call at each horizon; and the lowest dimension at the longest, which is quick to search and passes
+    its findings upward."""
     planned = _ranked(survey, (key for key in survey.cells if key[0] in horizons and key[1] in dims))
     closest = {key[0]: key for key in reversed(planned)}
     lowest = [key for key in planned if key[:2] == (horizons[-1], dims[0])]
     weights = {key: (key[0] + 3) ** 0.4 for key in sorted({*closest.values(), *lowest[:1]})}
     for key, weight in weights.items():
         if len(weights) > 1 and not survey.failure:
-            _improve(survey, key, 0.25 * seconds * weight / sum(weights.values()))
+            _improve(survey, key, seconds * weight / sum(weights.values()))
+
+
+def race(survey: Survey, turns: int, seconds: float) -> None:
+    """Long turns for the most promising cells. The highest score gets the last."""
     for _ in range(turns - 1):
         if not survey.failure:
-            _improve(survey, _ranked(survey, survey.cells)[0], 0.75 * seconds / turns)
-    _improve(survey, min(survey.cells, key=lambda key: (-_score(survey, key), key)), 0.75 * seconds / turns)
+            _improve(survey, _ranked(survey, survey.cells)[0], seconds / turns)
+    _improve(survey, min(survey.cells, key=lambda key: (-_score(survey, key), key)), seconds / turns)
 
 
 def close_in(survey: Survey, turns: int, seconds: float) -> None:

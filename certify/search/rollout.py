@@ -45,6 +45,8 @@ class Batch:
 
     @staticmethod
     def join(batches: list["Batch"]) -> "Batch":
+        if len(batches) == 1:
+            return batches[0]
         offsets = np.cumsum([0, *(len(batch.table) for batch in batches[:-1])], dtype=np.int32)
         parts = [(x.genes, x.table, x.index + offset, x.T) for x, offset in zip(batches, offsets, strict=True)]
         return Batch(*map(np.concatenate, zip(*parts, strict=True)))

@@ -17,22 +17,30 @@ from certify.trace.stage import Stage
 
 SIMPLE_PARAMETERS = (1, 2, 0.5, 0, -1, 4, 0.25, 10, 0.1, 3, 5, 100, 0.01, 1000, 0.001)
 TOLERANCES = (0.3, 0.1, 0.02, 1e-3, 1e-5, 1e-8)
+PERIODS = np.array([1, 2, 2, 2, 2, 4, 6, 12], np.int32)
 _CHOICES = ("given", "losses", "hints", "kinks", "comparator")
 
 
 def resized(old: int, T: int, rng: np.random.Generator, lanes: int) -> np.ndarray:
-    """Ways to pick T of `old` rounds: stretches are cut out, or repeated, at a few places; or the whole is
-    stretched evenly, in blocks that keep a short period."""
+    """Ways to pick T of `old` rounds: at a few places rounds are cut out, or the next few are played over and over;
+    or the whole is stretched evenly, in blocks that keep a short period."""
+    t = np.arange(T, dtype=np.int32)
     if old == T or not lanes:
-        return np.tile(np.arange(T, dtype=np.int32), (lanes, 1))
-    places = np.sort(np.rint(np.clip(rng.uniform(-0.2, 1.2, (lanes, 3)), 0, 1) * T))
-    shares = rng.dirichlet(np.full(3, 0.3), lanes)
-    steps = 2 * np.floor(shares * (old - T) / 2)  # even, so that alternations stay in step
-    steps[:, 2] += old - T - steps.sum(axis=1)
-    index = np.arange(T) + ((np.arange(T) >= places[:, :, None]) * steps[:, :, None]).sum(axis=1)
-    period, t = np.array([1, 2, 3, 4, 6])[: lanes // 3, None], np.arange(T)
-    index[0], index[1 : 1 + len(period)] = t, t * old // max(T, 1) // period * period + t % period
-    return np.clip(index, 0, old - 1).astype(np.int32)
+        return np.tile(t, (lanes, 1))
+    added = 2 * np.floor(rng.dirichlet(np.full(3, 0.3), lanes) * (T - old) / 2)  # even, to keep alternations in step
+    added[-1] = 0
+    added[:, 2] += T - old - added.sum(axis=1)
+    periods, places = rng.choice(PERIODS, (3, lanes, 1)), np.clip(rng.uniform(-0.2, 1.2, (3, lanes, 1)), 0, 1)
+    periods[:, -1], places[:, -1] = 12 if old >= 24 else 2, 0.5  # the last lane changes the middle alone
+    index, length = t, np.full((lanes, 1), T)
+    for extra, period, share in zip(added.T.astype(np.int32)[:, :, None], periods, places, strict=True):
+        length = length - extra
+        place = np.rint(share * np.maximum(length + np.where(extra > 0, -period, extra), 0)).astype(np.int32)
+        repeating = place + (index - place) % period
+        index = np.where(index < place, index, np.where(index < place + extra, repeating, index - extra))
+    period = np.array([1, 2, 3, 4, 6])[: lanes // 3, None]
+    index[0], index[1 : 1 + len(period)] = t, t * np.int64(old) // max(T, 1) // period * period + t % period
+    return np.clip(index, 0, old - 1)
 
 
 def fewest(values: Sequence[int], fails: Callable[[int], bool]) -> None:

@@ -6,7 +6,7 @@ The difference shows only to code that catches the error. So only there does the
 import dis
 import inspect
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import lru_cache
 from itertools import pairwise
@@ -36,12 +36,15 @@ def _catches(code: CodeType) -> set[str]:
     return {*code.co_names, *["BaseException"] * bare} if catches else set()
 
 
-def watch(function: CodeType, undo: ExitStack) -> None:
-    """Take note of what a function of the user's catches, until `undo` closes."""
-    for code in codes(function):
-        if code not in _guarded and (names := _catches(code)):
-            _guarded[code] = names
-            undo.callback(_guarded.pop, code)
+def catching(functions: Iterable[CodeType]) -> dict[CodeType, set[str]]:
+    return {code: names for function in functions for code in codes(function) if (names := _catches(code))}
+
+
+def watch(caught: dict[CodeType, set[str]], undo: ExitStack) -> None:
+    """Take note of what the user's functions catch, until `undo` closes."""
+    for code in caught.keys() - _guarded.keys():
+        _guarded[code] = caught[code]
+        undo.callback(_guarded.pop, code)
 
 
 def refuse_trapping() -> None:

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property, partial
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 from certify.model.errors import PACKAGE, place
 from certify.model.statements import Statement
 from certify.trace.arrays import Interceptor, Traced
-from certify.trace.raising import codes
+from certify.trace.raising import catching, codes
 
 _LIBRARIES = {"numpy", "scipy", "cvxpy", "pandas", "sklearn", "torch", "jax", "networkx", "matplotlib", "mpmath"}
 _LIBRARIES |= {"flint", "sympy", "pytest", "_pytest", "hypothesis", "IPython", "tqdm", *sys.stdlib_module_names}
@@ -118,6 +118,10 @@ class Reach:
         if function.__defaults__ or function.__kwdefaults__ or vars(function):
             extras = lambda: (function.__defaults__, function.__kwdefaults__, vars(function))
             yield self._store(function.__name__, extras)
+
+    @cached_property
+    def caught(self) -> dict[CodeType, set[str]]:
+        return catching(function.__code__ for function in self.functions)
 
     def fingerprints(self) -> list[bytes]:
         return [fingerprint(read()) for _, read in self.stores]

@@ -27,6 +27,7 @@ _MODULES = {"numpy", "numpy.linalg", "math", "scipy", "scipy.special", "scipy.li
 # What these return would be frozen into the trace as a constant.
 _CHANCE = ("numpy.random", "random", "_random", "secrets", "uuid", "time")
 _GENERATORS = ("default_rng", "RandomState", "Random", "Generator", "PCG64")
+_REBOUND_MEMBERS = (np.ndarray, np.ufunc, BuiltinFunctionType)  # of a class
 LARGEST_CONSTANT = 10_000  # entries
 _ABSENT = object()
 LOCK = threading.RLock()  # rebinding changes shared modules, and Arb's precision is shared by all threads
@@ -74,7 +75,7 @@ def _rebound(value: Any) -> Any:
         constant = lift(value)
         constant.ids.flags.writeable = False
         return constant
-    if not callable(value) or isinstance(value, Interceptor | _Proxy) or not isinstance(value, Hashable):
+    if not callable(value) or isinstance(value, (Interceptor, _Proxy)) or not isinstance(value, Hashable):
         return value
     return _proxy(value) if value in HANDLERS or _is_chance(value) else value
 
@@ -120,7 +121,6 @@ def _rebind(function: FunctionType, undo: ExitStack) -> None:
             _replace(cell, "cell_contents", _rebound(cell.cell_contents), undo)
     if function.__defaults__:
         _replace(function, "__defaults__", tuple(map(_rebound, function.__defaults__)), undo)
-    raising.watch(function.__code__, undo)
 
 
 def _importer(original: Callable[..., Any], spaces: set[int]) -> Callable[..., Any]:
@@ -148,9 +148,10 @@ def tracing(graph: Graph, reach: Reach | None = None) -> Iterator[None]:
                 _rebind_globals(space, names, undo)
             for function in reach.functions:
                 _rebind(function, undo)
+            raising.watch(reach.caught, undo)
             for cls in reach.classes:
                 for name, member in list(vars(cls).items()):
-                    if isinstance(member, np.ndarray | np.ufunc | BuiltinFunctionType) and name[:2] != "__":
+                    if isinstance(member, _REBOUND_MEMBERS) and name[:2] != "__":
                         _replace(cls, name, _rebound(member), undo)
             _replace(builtins, "__import__", _importer(builtins.__import__, set(reach.spaces)), undo)
             for cached in reach.caches:

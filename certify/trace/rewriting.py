@@ -175,7 +175,7 @@ def forking(reach: Reach | None) -> Iterator[None]:
             if not code.co_filename.startswith(PACKAGE) and (new := _rewritten(function)):
                 undo.callback(setattr, function, "__code__", code)
                 function.__code__ = new
-                raising.watch(new, undo)
+                raising.watch(raising.catching([new]), undo)
                 if _FORKS not in space:
                     undo.callback(space.pop, _FORKS)
                     space[_FORKS] = forks

@@ -1,6 +1,7 @@
 """A statement at one dimension and one choice of its listed values, traced into a `Game`."""
 
 import inspect
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from fractions import Fraction
@@ -28,6 +29,13 @@ from certify.trace.watchdog import watched
 TOLERANCE = Fraction(1, 10**9)  # of the domain's size: how far outside it a play may be
 
 
+def _reach(scope: Scope) -> Reach:
+    """One for all dimensions, until the code imports another module."""
+    if (key := ("reach", len(sys.modules))) not in scope.made:
+        scope.made[key] = Reach(scope.statement, Box(0, 1))
+    return scope.made[key]
+
+
 class Scene:
     """`T=None` keeps the horizon as an input. With `plain`, code gets T, d and listed values as Python numbers.
     With `as_run`, the plays are inputs too, and the learner is not traced.
@@ -47,7 +55,7 @@ class Scene:
     ) -> None:
         self.scope, self.d, self.case, self.T, self.plain, self.as_run = scope, d, case, T, plain, as_run
         self.statement = scope.statement
-        self.graph, self.reach = Graph(), Reach(self.statement, Box(0, 1))
+        self.graph, self.reach = Graph(), _reach(scope)
         self.rounds: Program | None = None
         self.loss: Loss
         self.recurrence: Recurrence | None = None
