@@ -24,6 +24,14 @@ def _ranked(survey: Survey, keys: Iterable[Key]) -> list[Key]:
     return sorted(sorted(keys), key=promise, reverse=True)
 
 
+def _or_longer(survey: Survey, key: Key) -> Key:
+    """A ratio that peaks at a middling horizon may only look so because the longest is hard to search. So the
+    longest gets as much time."""
+    longest = max(other for other in survey.cells if other[1:] == key[1:])
+    spent = lambda key: survey.cells[key].arena.tally.seconds
+    return longest if key[0] >= 30 and spent(longest) < spent(key) else key
+
+
 def _improve(survey: Survey, key: Key, seconds: float) -> None:
     """Start again from the best other horizon in this dimension, and the best other dimension at this horizon."""
     cell, before = survey.cells[key], survey.cells[key].score
@@ -52,7 +60,7 @@ def race(survey: Survey, turns: int, seconds: float) -> None:
     """Long turns for the most promising cells. The highest score gets the last."""
     for _ in range(turns - 1):
         if not survey.failure:
-            _improve(survey, _ranked(survey, survey.cells)[0], seconds / turns)
+            _improve(survey, _or_longer(survey, _ranked(survey, survey.cells)[0]), seconds / turns)
     _improve(survey, min(survey.cells, key=lambda key: (-_score(survey, key), key)), seconds / turns)
 
 
@@ -62,4 +70,4 @@ def close_in(survey: Survey, turns: int, seconds: float) -> None:
         key = _ranked(survey, survey.cells)[0]
         cell, lacking = survey.cells[key], 1 - survey.cells[key].score
         if not survey.failure and lacking > 1e-6 and (cell.gain > 0.1 * lacking or (lacking < 0.05 and turn < 2)):
-            _improve(survey, key, seconds)
+            _improve(survey, _or_longer(survey, key), seconds)

@@ -25,12 +25,6 @@ PATIENCE = 10  # seconds that one round may take
 SMALLEST, LARGEST = np.finfo(float).smallest_normal, 1e300
 
 
-def _in_floats(rows: list[Any]) -> np.ndarray:
-    """A long witness is made of few rows, and a Fraction is slow to convert."""
-    _, first, which = np.unique(list(map(id, rows)), return_index=True, return_inverse=True)
-    return np.array([rows[k] for k in first], dtype=float)[which]
-
-
 @dataclass
 class Instance:
     """One input in floats: the free parameters by name, and "z", "m", "kink" with one row a round."""
@@ -42,7 +36,7 @@ class Instance:
     @staticmethod
     def of(witness: Witness, scene: Scene) -> "Instance":
         given = {name: np.array(witness.given[name], dtype=float)[()] for name in scene.scope.free}
-        rows = {name: _in_floats(getattr(witness, ROWS[name])) for name in ROWS if name in scene.spaces}
+        rows = {name: np.array(getattr(witness, ROWS[name]), dtype=float) for name in ROWS if name in scene.spaces}
         return Instance(witness.T, given, rows)
 
     def names(self, scene: Scene) -> dict[str, Any]:

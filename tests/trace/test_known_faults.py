@@ -118,3 +118,18 @@ TWICE_THE_GAP = Claim(
 def test_cancellation_and_ties_refute_nothing(claim, sizes):
     result = check(claim, effort="quick", **sizes)
     assert (result.verdict, result.arithmetic) == ("survived", "exact")
+
+
+def test_the_centre_of_a_box_is_exact():
+    class Still:
+        def __init__(self, domain):
+            self.w = domain.start
+
+        def predict(self):
+            return self.w
+
+        def update(self, g):
+            pass
+
+    claim = Claim(Still, domain=Box(0.1, 0.2), losses=Linear(Box(1, 1)), bound=0.01)
+    assert check(claim, T=1, d=1).witness.lhs == (Fraction(1, 20), Fraction(1, 20))
