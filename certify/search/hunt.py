@@ -90,7 +90,11 @@ class Hunt(Survey):
             return found()
 
         shrink.fewest(plan.up_to((self.scope.horizons, self.scope.dims)[axis], origin[axis] - 1), fails)
-        any(self.review(key, seconds) for key in (*sorted(suspects)[: 8 if origin[0] <= 1000 else 1], origin))
+        if not any(self.review(key, seconds) for key in sorted(suspects)[: 8 if origin[0] <= 1000 else 1]):
+            # Where float64 has misled the shorter run, the long one is not worth a slow replay as it stands.
+            if not self.failure and self.cells[min(suspects)].arena.wary and not self.cells[origin].arena.wary:
+                self.distrust(origin, seconds)
+            self.review(origin, seconds)
 
     def _shrink(self, seconds: float, shorten: bool) -> None:
         assert self.culprit

@@ -61,13 +61,14 @@ class Survey:
         return self.cells[T, d, case]
 
     def examine(self, cell: Cell, candidate: Candidate) -> Finding:
-        """A suspected failure is worth a long replay; a mere close call is not."""
+        """A suspected failure is worth a long replay, unless a smaller one is known; a mere close call is not."""
         arena = cell.arena
         key = (id(arena.stage), candidate.genes.tobytes(), candidate.rows.tobytes())
         if key not in self._findings:
             instance = arena.instance(candidate.genes, candidate.rows)
             witness = exact_witness(arena.scene, instance, arena.comparator(candidate))
-            bits = affordable_bits(arena.game, arena.T, CLOSE_CALL if -np.inf < candidate.score <= 1 else SUSPECT)
+            minor = -np.inf < candidate.score <= 1 or (self.culprit and self.culprit[0][:2] < cell.size)
+            bits = affordable_bits(arena.game, arena.T, CLOSE_CALL if minor else SUSPECT)
             finding = self._findings[key] = self._examine(arena.stage, witness, bits)
             self.notes = self.notes or finding.notes
         return self._findings[key]
@@ -92,6 +93,14 @@ class Survey:
             self.failure, self.culprit = finding, (key, candidate)
         return finding
 
+    def distrust(self, key: Key, seconds: float) -> None:
+        """Search a cell again, warily, from what was found in it."""
+        cell = self.cells[key]
+        again = self.cells[key] = Cell(Arena(cell.arena.stage, cell.arena.T, wary=True))
+        again.arena.tally.tried = cell.arena.tally.tried
+        again.inherit(cell)
+        again.explore(seconds)
+
     def review(self, key: Key, seconds: float) -> bool:
         """Put a cell's suspicious candidates before the exact core. Returns whether one is a counterexample.
 
@@ -109,10 +118,7 @@ class Survey:
             if findings[-1].outcome in FAILURES:
                 return True
         if may_retry and any(finding.outcome != "undefined" for finding in findings):
-            again = self.cells[key] = Cell(Arena(arena.stage, arena.T, wary=True))
-            again.arena.tally.tried = arena.tally.tried
-            again.inherit(cell)
-            again.explore(seconds)
+            self.distrust(key, seconds)
             return self.review(key, seconds)
         self.doubts += filter(None, (_doubt(finding) for finding in findings))
         if cell.score > self.misleading and findings[0].outcome in ("holds", "tight"):

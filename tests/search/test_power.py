@@ -9,7 +9,10 @@ from known_games import Descent, Hedge, LazyDescent, ball_game, box_game, hedge_
 
 import certify
 from certify import Ball, Box, Claim, Lemma, Linear, Range, Reals, Simplex
+from certify.check.searching import hunt_through
 from certify.exact.proofs.algebra import Unproved
+from certify.model.scope import Options, scope_of
+from certify.search.survey import Survey
 
 EXPERTS = dict(domain=Simplex(), losses=Linear(Box(0, 1)))
 UNIT_BALL = dict(domain=Ball(1), losses=Linear(Ball(1)))
@@ -84,6 +87,27 @@ def test_a_claim_that_first_fails_far_beyond_the_plan_does_not_survive():
     result = certify.check(claim)
     assert result.verdict == "refuted"
     assert 20_000 < result.witness.T < 21_000
+
+
+class Underflowing:
+    def __init__(self, d):
+        self.w = np.ones(d) / d
+
+    def predict(self):
+        return self.w
+
+    def update(self, g):
+        self.w = self.w * np.exp(-g / 2)
+        self.w /= self.w.sum()
+
+
+def test_a_far_suspect_that_comes_from_underflow_is_not_replayed_and_hides_nothing(monkeypatch):
+    # Alternating losses give a regret of 0.062 T. In float64 a weight can stick at 0, which gives far more.
+    findings, examine = [], Survey._examine
+    monkeypatch.setattr(Survey, "_examine", lambda *args: findings.append(examine(*args)) or findings[-1])
+    hunt = hunt_through(scope_of(Claim(Underflowing, **EXPERTS, bound=1500, dims=[2]), Options()), advisory=True)
+    assert hunt.failure.outcome == "violated"
+    assert [finding.outcome for finding in findings if finding.witness.T > 20_000] == ["violated"]
 
 
 def test_a_claim_that_first_fails_beyond_the_planned_dimensions_does_not_survive():
