@@ -56,7 +56,7 @@ class Cell:
         if patterns and source.T != arena.T:
             patterns = stretched(patterns, source.T, arena.T)
         # A longer run is dear, so the lead is tried there only if it has something that the patterns lack.
-        worth_it = arena.T <= max(source.T, 1000) or lead.score - other.pattern_score > 0.01 * abs(lead.score)
+        worth_it = max(source.T, 1000) >= arena.T or lead.score - other.pattern_score > 0.01 * abs(lead.score)
         index = resized(source.T, arena.T, rng, lanes if worth_it else 0)
         batch = Batch.of(lead.genes[None].repeat(len(index), 0), lead.rows, index)
         if (source.genes.blocks, source.alphabet.blocks) != (arena.genes.blocks, arena.alphabet.blocks):
