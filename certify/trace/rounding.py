@@ -46,7 +46,10 @@ def into_set(scene: Scene, name: str, points: np.ndarray, witness: Witness, tole
     point, or has one a row. The set may depend on what `witness` already holds."""
     program = _retraction(scene, name)
     shape = program.shape("x")
-    distinct, which = np.unique(np.reshape(points, (-1, int(np.prod(shape)))), axis=0, return_inverse=True)
+    rows = np.ascontiguousarray(points, float).reshape(-1, int(np.prod(shape)))
+    # As bytes, rows sort several times faster.
+    _, first, which = np.unique(rows.view(f"V{rows[0].nbytes}"), return_index=True, return_inverse=True)
+    distinct = rows[first]
     guesses = BALLS.constant(_rationals(distinct, tolerance).T.reshape(*shape, -1))
     with ctx.workprec(128):
         out = program.evaluate(constants(witness, BALLS) | {"x": guesses}, BALLS)
