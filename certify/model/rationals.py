@@ -21,7 +21,7 @@ def simplest_near(x: float, tolerance: float) -> Fraction:
     """A short rational within `tolerance` of `x`, relatively: a small denominator, or else few digits."""
     if x == int(x) and abs(x) < 1e6:
         return Fraction(int(x))
-    for largest in (1, 12, 100):
+    for largest in (1, 2, 4, 12, 100) if tolerance > 1e-5 else (100,):
         short = Fraction(x).limit_denominator(largest)
         if abs(short - x) <= tolerance * abs(x) and abs(x) < 1e3:
             return short
