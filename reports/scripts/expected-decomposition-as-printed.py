@@ -39,10 +39,10 @@ def real(x):
 # The witness for 'expected_decomposition_as_printed'
 d = exact("1")
 T_ = exact("2")
-u = exact(["1"])
-points = exact(["-1", "-1"])
-probabilities = exact(["99990000/100000069", "10069/100000069"])
-plays = exact(["1", "-1", "-1"])
+u = exact(["-1"])
+points = exact(["1", "1"])
+probabilities = exact(["9/10", "1/10"])
+plays = exact(["-1", "1", "1"])
 
 # The statement: lhs <= rhs
 assert T_ == 2

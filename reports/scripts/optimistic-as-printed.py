@@ -43,8 +43,8 @@ def real(x):
 # The witness for 'optimistic_as_printed'
 T = exact("1")
 d = exact("1")
-eta = exact("1/2")
-u = exact(["1"])
+eta = exact("1/4")
+u = exact(["1/2"])
 losses = []
 losses += exact([["-1"]])
 hints = []

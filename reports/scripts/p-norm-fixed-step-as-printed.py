@@ -58,7 +58,7 @@ eta = exact("2")
 R = exact("1/2")
 u = exact(["-1"])
 losses = []
-losses += exact([["3/5"]])
+losses += exact([["4/7"]])
 
 # The learner, round by round
 state2 = [0 for i in range(1)]
