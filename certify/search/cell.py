@@ -55,8 +55,10 @@ class Cell:
         patterns = other.patterns and other.patterns.take(np.arange(min(len(other.patterns), 4)))
         if patterns and source.T != arena.T:
             patterns = stretched(patterns, source.T, arena.T)
-        # A longer run is dear, so the lead is tried there only if it has something that the patterns lack.
-        worth_it = max(source.T, 1000) >= arena.T or lead.score - other.pattern_score > 0.01 * abs(lead.score)
+        # Long runs are dear. So the lead goes to no other dimension, where each lane would need its own copy, and to
+        # a longer horizon only if it has something that the patterns lack.
+        special = lead.score - other.pattern_score > 0.01 * abs(lead.score)
+        worth_it = arena.T <= 1000 or (source.d == arena.d and (source.T >= arena.T or special))
         index = resized(source.T, arena.T, rng, lanes if worth_it else 0)
         batch = Batch.of(lead.genes[None].repeat(len(index), 0), lead.rows, index)
         if (source.genes.blocks, source.alphabet.blocks) != (arena.genes.blocks, arena.alphabet.blocks):

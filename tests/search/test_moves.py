@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from known_games import LazyDescent
 
 from certify import Box, Claim, Linear
 from certify.model.scope import Options, scope_of
 from certify.search import moves
 from certify.search.arena import Arena, Candidate
+from certify.search.cell import Cell
 from certify.search.shrink import resized
 from certify.trace.stage import Stage
 
@@ -42,6 +44,17 @@ class AdaGrad:
     def update(self, g):
         self.squares += g @ g
         self.w = np.clip(self.w - np.sqrt(2) * g / np.sqrt(self.squares or 1), -1, 1)
+
+
+@pytest.mark.parametrize(("T", "copied"), [(1000, True), (5000, False)])
+def test_a_long_run_is_not_copied_into_another_dimension(T, copied):
+    scope = scope_of(
+        Claim(LazyDescent, domain=Box(-1, 1), losses=Linear(Box(-1, 1)), given={"eta": 1}, bound=1), Options()
+    )
+    low, high = (Cell(Arena(Stage(scope, d, {"eta": 1}), T)) for d in (2, 3))
+    low.explore(0)
+    high.inherit(low)
+    assert high.patterns and bool(high.waiting) == copied
 
 
 def test_fading_in_raises_the_regret_of_an_adaptive_step_without_underflow():
