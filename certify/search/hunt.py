@@ -7,7 +7,7 @@ import numpy as np
 from certify.model.errors import InputError
 from certify.model.scope import LARGEST_D, LARGEST_RUN, LARGEST_T, Scope
 from certify.search import further, plan, shrink
-from certify.search.arena import Candidate
+from certify.search.arena import Arena, Candidate
 from certify.search.cell import Cell
 from certify.search.race import close_in, race, second_look
 from certify.search.score import INVALID
@@ -16,6 +16,14 @@ from certify.trace.errors import Untraceable
 from certify.trace.examine import Finding
 
 ROOMY = 2_000_000  # T times d up to which every pair is searched; candidates take memory in proportion
+
+
+def _made_up(arena: Arena, suspect: Candidate) -> bool:
+    """Whether a suspected violation is gone with an unlimited exponent range. A side with no value shows nothing."""
+    if arena.wary or suspect.score >= INVALID:
+        return False
+    lhs, rhs = Arena(arena.stage, arena.T, wary=True).sides(suspect)
+    return -np.inf < lhs < rhs < np.inf
 
 
 class Hunt(Survey):
@@ -91,8 +99,8 @@ class Hunt(Survey):
 
         shrink.fewest(plan.up_to((self.scope.horizons, self.scope.dims)[axis], origin[axis] - 1), fails)
         if not any(self.review(key, seconds) for key in sorted(suspects)[: 8 if origin[0] <= 1000 else 1]):
-            # Where float64 has misled the shorter run, the long one is not worth a slow replay as it stands.
-            if not self.failure and self.cells[min(suspects)].arena.wary and not self.cells[origin].arena.wary:
+            # Where float64 has misled the shorter run, and the long one too, that is not worth a slow replay.
+            if not self.failure and self.cells[min(suspects)].arena.wary and _made_up(self.cells[origin].arena, lead):
                 self.distrust(origin, seconds)
             self.review(origin, seconds)
 

@@ -12,6 +12,7 @@ from certify import Ball, Box, Claim, Lemma, Linear, Range, Reals, Simplex
 from certify.check.searching import hunt_through
 from certify.exact.proofs.algebra import Unproved
 from certify.model.scope import Options, scope_of
+from certify.search.arena import Arena
 from certify.search.survey import Survey
 
 EXPERTS = dict(domain=Simplex(), losses=Linear(Box(0, 1)))
@@ -108,6 +109,19 @@ def test_a_far_suspect_that_comes_from_underflow_is_not_replayed_and_hides_nothi
     hunt = hunt_through(scope_of(Claim(Underflowing, **EXPERTS, bound=1500, dims=[2]), Options()), advisory=True)
     assert hunt.failure.outcome == "violated"
     assert [finding.outcome for finding in findings if finding.witness.T > 20_000] == ["violated"]
+
+
+def test_a_far_suspect_is_replayed_if_the_wary_search_is_blind_to_it(monkeypatch):
+    examined, examine, inputs = [], Survey.examine, Arena.inputs
+
+    def blind(arena, batch):
+        spoilt = arena.wary and arena.T > 20_000
+        return {name: x * np.nan if spoilt else x for name, x in inputs(arena, batch).items()}
+
+    monkeypatch.setattr(Arena, "inputs", blind)
+    monkeypatch.setattr(Survey, "examine", lambda *args: examined.append(args[1:]) or examine(*args))
+    hunt_through(scope_of(Claim(Underflowing, **EXPERTS, bound=1500, dims=[2]), Options()), advisory=True)
+    assert any(cell.arena.T > 20_000 and candidate.score > 1 for cell, candidate in examined)
 
 
 def test_a_claim_that_first_fails_beyond_the_planned_dimensions_does_not_survive():
