@@ -25,6 +25,20 @@ class Hedge:
         self.total += g
 
 
+class Multiplicative:
+    """Hedge by multiplying. In float64 a weight can underflow for good."""
+
+    def __init__(self, d, eta):
+        self.w, self.eta = np.ones(d) / d, eta
+
+    def predict(self):
+        return self.w
+
+    def update(self, g):
+        self.w = self.w * np.exp(-self.eta * g)
+        self.w /= self.w.sum()
+
+
 class Descent:
     def __init__(self, domain, eta):
         self.domain, self.eta, self.w = domain, eta, domain.start

@@ -6,7 +6,7 @@ from certify.exact.judge import MOST_BITS
 from certify.model.result import Witness
 from certify.model.scope import LARGEST_T, Scope
 from certify.search import plan, shrink
-from certify.search.arena import Arena, leaders
+from certify.search.arena import leaders
 from certify.search.cell import Cell
 from certify.search.hunt import Hunt
 from certify.search.patterns import PARENTS, stretched
@@ -83,10 +83,9 @@ class Ascent(Hunt):
         if ratio is None or cell.score <= 1e-9 or ratio >= 0.9 * cell.score:
             return
         if not cell.arena.wary:
-            self.cells[key] = Cell(Arena(cell.arena.stage, T, wary=True))
             shorter = [other for other in self.cells if other[1:] == key[1:] and other[0] < T]
             source = self.cells[max(shorter)] if shorter else cell
-            self.cells[key].inherit(source)
+            self._start_warily(key, source)
             self._carry(source, key, seconds)
             self._enclose(T, seconds)
         elif self.horizons[-1] <= 100 * T:

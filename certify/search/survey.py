@@ -93,12 +93,16 @@ class Survey:
             self.failure, self.culprit = finding, (key, candidate)
         return finding
 
+    def _start_warily(self, key: Key, source: Cell) -> Cell:
+        cell = self.cells[key] = Cell(Arena(self.cells[key].arena.stage, key[0], wary=True))
+        cell.inherit(source)
+        return cell
+
     def distrust(self, key: Key, seconds: float) -> None:
         """Search a cell again, warily, from what was found in it."""
         cell = self.cells[key]
-        again = self.cells[key] = Cell(Arena(cell.arena.stage, cell.arena.T, wary=True))
+        again = self._start_warily(key, cell)
         again.arena.tally.tried = cell.arena.tally.tried
-        again.inherit(cell)
         again.explore(seconds)
 
     def review(self, key: Key, seconds: float) -> bool:

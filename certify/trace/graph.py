@@ -96,7 +96,7 @@ class Graph:
         """An elementwise operation. The shortcuts hold for infinite and undefined values too."""
         a, b = args[0], args[-1]
         first, last, same = self.nodes[a], self.nodes[b], None
-        shape = _broadcast_shapes(first.shape, self.nodes[args[len(args) // 2]].shape, last.shape)
+        shape = _broadcast_shapes(*[self.nodes[arg].shape for arg in args])
         if op == "mul" and a == b:
             op, args = "square", (a,)
         elif last.op == "const" and last.data == (_NEUTRAL_ON_THE_RIGHT.get(op),):

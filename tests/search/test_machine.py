@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from known_games import Descent
+from known_games import Descent, Multiplicative
 
 from certify import Ball, Box, Claim, Linear, PNorm, Range, Simplex, supply
 from certify.exact.program import ARITY, Node, Program
@@ -64,18 +64,6 @@ class Mirror:
 
     def update(self, g):
         self.w = PNorm(1.5).step(self.w, self.eta * g, self.domain)
-
-
-class Multiplicative:
-    def __init__(self, d, eta):
-        self.w, self.eta = np.ones(d) / d, eta
-
-    def predict(self):
-        return self.w
-
-    def update(self, g):
-        self.w = self.w * np.exp(-self.eta * g)
-        self.w /= self.w.sum()
 
 
 STEP = {"eta": Range(0.1, 1)}

@@ -5,14 +5,15 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from known_games import Descent, Hedge, LazyDescent, ball_game, box_game, hedge_game, hedge_worst
+from known_games import Descent, Hedge, LazyDescent, Multiplicative, ball_game, box_game, hedge_game, hedge_worst
 
 import certify
 from certify import Ball, Box, Claim, Lemma, Linear, Range, Reals, Simplex
-from certify.check.searching import hunt_through
 from certify.exact.proofs.algebra import Unproved
 from certify.model.scope import Options, scope_of
-from certify.search.arena import Arena
+from certify.search.arena import Arena, Candidate
+from certify.search.hunt import Hunt
+from certify.search.moves import best_of
 from certify.search.survey import Survey
 
 EXPERTS = dict(domain=Simplex(), losses=Linear(Box(0, 1)))
@@ -90,23 +91,23 @@ def test_a_claim_that_first_fails_far_beyond_the_plan_does_not_survive():
     assert 20_000 < result.witness.T < 21_000
 
 
-class Underflowing:
-    def __init__(self, d):
-        self.w = np.ones(d) / d
-
-    def predict(self):
-        return self.w
-
-    def update(self, g):
-        self.w = self.w * np.exp(-g / 2)
-        self.w /= self.w.sum()
+def after_a_far_suspect_from_underflow():
+    """Alternating losses give a regret of 0.12 T. In float64 the planted run, whose weight sticks at 0, gives more."""
+    hunt = Hunt(scope_of(Claim(Multiplicative, **EXPERTS, given={"eta": 1}, bound=3000, dims=[2]), Options()))
+    hunt.advisory, far = True, (100_000, 2, 0)
+    for key in ((100, 2, 0), (1000, 2, 0), far):
+        hunt.cell(*key).explore(0.02)
+    cell, rows = hunt.cells[far], np.repeat([[1.0, -1.0], [-1.0, 1.0]], [800, 99_200], axis=0)
+    cell.keep(best_of(cell.arena, Candidate(0, cell.best[0].genes, rows).batch()))
+    hunt._fewest(far, cell.best[0], 0, 0.02)
+    assert hunt.cells[far].arena.wary
+    return hunt
 
 
 def test_a_far_suspect_that_comes_from_underflow_is_not_replayed_and_hides_nothing(monkeypatch):
-    # Alternating losses give a regret of 0.062 T. In float64 a weight can stick at 0, which gives far more.
     findings, examine = [], Survey._examine
     monkeypatch.setattr(Survey, "_examine", lambda *args: findings.append(examine(*args)) or findings[-1])
-    hunt = hunt_through(scope_of(Claim(Underflowing, **EXPERTS, bound=1500, dims=[2]), Options()), advisory=True)
+    hunt = after_a_far_suspect_from_underflow()
     assert hunt.failure.outcome == "violated"
     assert [finding.outcome for finding in findings if finding.witness.T > 20_000] == ["violated"]
 
@@ -120,7 +121,7 @@ def test_a_far_suspect_is_replayed_if_the_wary_search_is_blind_to_it(monkeypatch
 
     monkeypatch.setattr(Arena, "inputs", blind)
     monkeypatch.setattr(Survey, "examine", lambda *args: examined.append(args[1:]) or examine(*args))
-    hunt_through(scope_of(Claim(Underflowing, **EXPERTS, bound=1500, dims=[2]), Options()), advisory=True)
+    after_a_far_suspect_from_underflow()
     assert any(cell.arena.T > 20_000 and candidate.score > 1 for cell, candidate in examined)
 
 

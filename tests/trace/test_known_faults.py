@@ -7,6 +7,7 @@ import learner_idioms
 import numpy as np
 import pytest
 from flint import fmpq
+from known_games import Descent
 
 from certify import Box, Claim, Linear, Reals, Simplex, Witness, check
 from certify.exact.judge import judge
@@ -121,15 +122,5 @@ def test_cancellation_and_ties_refute_nothing(claim, sizes):
 
 
 def test_the_centre_of_a_box_is_exact():
-    class Still:
-        def __init__(self, domain):
-            self.w = domain.start
-
-        def predict(self):
-            return self.w
-
-        def update(self, g):
-            pass
-
-    claim = Claim(Still, domain=Box(0.1, 0.2), losses=Linear(Box(1, 1)), bound=0.01)
+    claim = Claim(Descent, domain=Box(0.1, 0.2), losses=Linear(Box(1, 1)), given={"eta": 1}, bound=0.01)
     assert check(claim, T=1, d=1).witness.lhs == (Fraction(1, 20), Fraction(1, 20))
